@@ -1,0 +1,3 @@
+from hushmine.cli.main import main
+
+main()

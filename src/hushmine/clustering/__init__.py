@@ -1,0 +1,1 @@
+"""k-means and bisecting k-means on fixed blocks."""

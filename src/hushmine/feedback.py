@@ -1,0 +1,22 @@
+"""What a running job tells its own member. None of it is sent anywhere."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+def _ignore(_text: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Feedback:
+    note: Callable[[str], None] = _ignore
+    """Something that the person should read."""
+    progress: Callable[[str], None] = _ignore
+    """What the job is doing now; each call replaces the last."""
+    transcript: Callable[[dict[str, Any]], None] | None = None
+    """Receives every opening, with its `step`. Values may be NumPy arrays."""
+
+
+SILENT = Feedback()

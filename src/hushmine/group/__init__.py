@@ -1,0 +1,1 @@
+"""Identity, roster, group key, approval and ledger."""

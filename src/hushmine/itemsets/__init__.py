@@ -1,0 +1,1 @@
+"""Apriori, and association rules."""

@@ -1,0 +1,1 @@
+"""Running a job, and its result as a document."""

@@ -1,0 +1,1 @@
+"""Sealed channels, and the relay that carries them."""

@@ -1,0 +1,1 @@
+"""Secure sums, the threshold test and the collusion audit."""

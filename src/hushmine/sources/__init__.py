@@ -1,0 +1,1 @@
+"""Files, frames, databases and Dask partitions, read into arrays."""
