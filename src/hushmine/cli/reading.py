@@ -1,0 +1,80 @@
+"""The reading options. A command that takes them receives one keyword, `reading`."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from hushmine.cli.options import Decorator, option, stacked
+from hushmine.sources.options import Layout, ReadOptions
+
+
+def _names(_ctx: click.Context, _param: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
+
+
+def _pairs(
+    _ctx: click.Context, _param: click.Parameter, pairs: tuple[str, ...]
+) -> tuple[tuple[str, str], ...]:
+    parsed = tuple(pair.rpartition("=")[::2] for pair in pairs)
+    if not all(old.strip() and new.strip() for old, new in parsed):
+        raise click.BadParameter("write it as OLD=NEW.")
+    return parsed
+
+
+def _absolute(_ctx: click.Context, _param: click.Parameter, path: str | None) -> str | None:
+    """A shared data set is read again later, from another folder."""
+    return path and str(Path(path).absolute())
+
+
+_any = partial(option, "Reading")
+_table = partial(option, "Reading tables")
+_basket = partial(option, "Reading baskets")
+_LIST: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"}
+
+_ANY = (
+    _any("--table", metavar="T", help="The table or view of a database."),
+    _any("--query", metavar="SQL", help="A query, in place of --table."),
+    _any("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    _any("--delimiter", metavar="CHAR", help="What separates fields, or 'tab' or 'space'."),
+    _any("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _any("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
+    _any("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    _any("--na", metavar="TEXT", multiple=True, help="Another mark for a missing value."),
+    _any("--rename", metavar="OLD=NEW", multiple=True, callback=_pairs, help="Rename a column."),
+    _any("--scheduler", metavar="ADDRESS", help="Keep the data on this Dask cluster."),
+)
+_TABLE = (
+    _table("--columns", **_LIST, help="Use these columns. Default: numeric ones, less ids."),
+    _table("--exclude", **_LIST, help="Leave these columns out."),
+    _table("--id", metavar="COL", help="The column that identifies a row."),
+)
+_BASKET = (
+    _basket("--layout", type=click.Choice(get_args(Layout)), help="How rows hold baskets."),
+    _basket("--by", **_LIST, help="Long layout: the columns that identify a basket."),
+    _basket("--item", metavar="COL", help="Long layout: the column of items."),
+    _basket("--aliases", metavar="FILE", callback=_absolute, help="Local and common spellings."),
+    _basket("--ignore-item", metavar="ITEM", multiple=True, help="Leave this item out."),
+    _basket("--case-sensitive", is_flag=True, help="Keep Milk and milk apart."),
+)
+
+
+def _collected(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Any:
+        @wraps(command)
+        def with_reading(*args: Any, **keywords: Any) -> Any:
+            fields = ReadOptions.__struct_fields__
+            given = {name: keywords.pop(name) for name in fields if name in keywords}
+            return command(*args, reading=ReadOptions(**given), **keywords)
+
+        return stacked(*options)(with_reading)
+
+    return decorate
+
+
+table_options = _collected(*_ANY, *_TABLE)
+# Columns can be chosen in one-hot tables and tables of categories too.
+basket_options = _collected(*_ANY, *_BASKET, *_TABLE)
+any_options = basket_options
