@@ -24,3 +24,7 @@ MAX_RULES = 20_000_000
 # Messages
 MAX_FRAME_BYTES = 2**20
 MAX_DECISION_BYTES = 2**28
+
+# Seconds to wait for a silent member
+DEFAULT_TIMEOUT = 60.0
+MAX_TIMEOUT = 86_400.0

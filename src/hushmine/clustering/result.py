@@ -1,8 +1,13 @@
 """What a clustering job finds."""
 
+import math
 from typing import Annotated
 
 import msgspec
+
+from hushmine.clustering.job import ClusterJob
+
+_LARGEST = 1e150
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**63)]
 
@@ -47,3 +52,35 @@ class Clusters(msgspec.Struct, frozen=True, kw_only=True):
     """For a range of k. The other fields then describe `suggested_k`."""
     suggested_k: Count | None = None
     notes: list[str] = []
+
+
+def flaw_in(found: Clusters, job: ClusterJob) -> str | None:
+    """Why these figures, read from a file or from the requester, cannot be this job's result."""
+    k, tree = len(found.centers), found.tree or []
+    vectors = [*found.centers, *found.profiles, found.mean, found.spread]
+    vectors += [node.center for node in tree] + ([found.divisors] if found.divisors else [])
+    if found.columns != list(job.columns) or any(len(row) != len(job.columns) for row in vectors):
+        return "its centers do not match its columns"
+    if not all(abs(value) <= _LARGEST for row in vectors for value in row):
+        return "it holds an impossible number"
+    if not 0 <= found.sse < math.inf:
+        return "its SSE is impossible"
+    if not 1 <= k <= job.k or len(found.sizes) != k or len(found.profiles) != k:
+        return "its centers do not match its sizes"
+    if sum(found.sizes) != found.rows or not found.rows:
+        return "its sizes do not add up to its rows"
+    if bool(found.divisors) != job.scale or min(found.divisors or [1]) < 1 / _LARGEST:
+        return "its scaling does not match its job"
+    if bool(tree) != (job.algorithm == "bisecting") or (tree and not _is_tree(tree, k)):
+        return "its tree is malformed"
+    return None
+
+
+def _is_tree(tree: list[TreeNode], leaves: int) -> bool:
+    links = [(at, child) for at, node in enumerate(tree) for child in node.children or ()]
+    return (
+        all(parent < child for parent, child in links)
+        and sorted(child for _, child in links) == list(range(1, len(tree)))
+        and all((node.children is None) != (node.cluster is None) for node in tree)
+        and sorted(node.cluster for node in tree if node.cluster is not None) == list(range(leaves))
+    )

@@ -17,6 +17,13 @@ from hushmine.secure.protocols import SumProtocol
 R = TypeVar("R")
 
 
+def check_size(size: int) -> None:
+    if size < limits.MIN_MEMBERS:
+        raise too_few_members(size)
+    if size > limits.MAX_MEMBERS:
+        raise InputError(f"A job takes at most {limits.MAX_MEMBERS} members, not {size}.")
+
+
 def rehearse(
     programs: Sequence[Callable[[SecureJoint], R]],
     protocol: SumProtocol,
@@ -26,10 +33,7 @@ def rehearse(
 ) -> list[R]:
     """Run one program for each member. The first is the requester, and runs on this thread."""
     size = len(programs)
-    if size < limits.MIN_MEMBERS:
-        raise too_few_members(size)
-    if size > limits.MAX_MEMBERS:
-        raise InputError(f"A job takes at most {limits.MAX_MEMBERS} members, not {size}.")
+    check_size(size)
     names = [f"member {seat + 1}" for seat in range(size)]
     keys = [Ed25519PrivateKey.generate() for _ in names]
     identities = [key.public_key() for key in keys]

@@ -1,0 +1,1 @@
+"""Timings beside the peers. Run `python3 run.py bench`."""

@@ -1,0 +1,76 @@
+"""The data that Python calls accept: one source, `Sites`, or a group's data set."""
+
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from hushmine.api.venue import Kind, Venue, group_venue, local_venue
+from hushmine.errors import InputError
+from hushmine.feedback import Feedback
+from hushmine.sources import ReadOptions
+
+if TYPE_CHECKING:
+    from hushmine.group.member import Member
+
+_log = logging.getLogger("hushmine")
+
+LOGGED = Feedback(note=_log.warning, progress=_log.debug)
+
+
+class Sites:
+    """Three or more sources, one member each, for a rehearsal on this machine.
+
+    A source is an array, a frame, a path, a database URL, a list of baskets or a SciPy sparse
+    matrix. Keywords are the reading options, and apply to every source.
+    """
+
+    def __init__(self, sources: Iterable[Any], **reading: Any) -> None:
+        if isinstance(sources, str | os.PathLike):
+            raise InputError("Sites takes a list of sources, one for each member.")
+        self.sources = list(sources)
+        self.reading = reading_options(reading)
+
+    def __repr__(self) -> str:
+        return f"Sites({len(self.sources)} sources)"
+
+
+@dataclass(frozen=True)
+class GroupDataset:
+    """A data set that a group shares. Get one from `Group.dataset`."""
+
+    member: "Member" = field(repr=False)
+    name: str
+    timeout: float
+
+
+def reading_options(keywords: dict[str, Any]) -> ReadOptions:
+    if unknown := set(keywords) - set(ReadOptions.__struct_fields__):
+        raise InputError(
+            f"There is no reading option {min(unknown)!r}. "
+            f"The options are {', '.join(ReadOptions.__struct_fields__)}."
+        )
+    try:
+        return msgspec.convert(keywords, ReadOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"A reading option is wrong: {error}.") from None
+
+
+def venue_of(data: Any, kind: Kind, **reading: Any) -> Venue:
+    """Read `data` for a job. `reading` adds to the options that it already has."""
+    if isinstance(data, GroupDataset):
+        if reading:
+            raise InputError("How a group's data set is read was fixed when it was shared.")
+        return group_venue(data.member, data.name, kind, data.timeout)
+    sites = data if isinstance(data, Sites) else Sites([data])
+    options = sites.reading
+    if reading:
+        options = reading_options(msgspec.structs.asdict(options) | reading)
+    venue = local_venue(sites.sources, kind, options)
+    if _log.isEnabledFor(logging.INFO):
+        for one in venue.readings:
+            _log.info("\n".join(one.lines()))
+    return venue

@@ -1,0 +1,15 @@
+"""The files that `--out` writes. They hold pooled figures only; labels are written beside them."""
+
+from pathlib import Path
+from typing import Any
+
+from hushmine.jobs.csv_files import write_csv
+from hushmine.jobs.documents import document_of, to_json
+from hushmine.jobs.result import Result
+
+
+def write_folder(result: Result[Any, Any], directory: Path) -> None:
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "result.json").write_bytes(to_json(result))
+    for stem, table in document_of(result.job).tables(result.job, result.found).items():
+        write_csv(table, directory / f"{stem}.csv")
