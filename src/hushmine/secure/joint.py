@@ -139,6 +139,9 @@ class SecureJoint(Joint):
         self._requester = requester
         self._private = Stream()
         self._shared = {peer: Stream(key) for peer, key in channels.mask_keys.items()}
+        # Leave fresh keys behind, or a second joint on these channels would repeat every mask.
+        for peer, stream in self._shared.items():
+            channels.mask_keys[peer] = bytes(stream.read(len(channels.mask_keys[peer])))
 
     def decide(self, step: Callable[[], bytes]) -> bytes:
         self.rounds += 1
