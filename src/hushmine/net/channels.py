@@ -86,7 +86,7 @@ class Channels:
         if self._heard_stop:
             reason = msgspec.to_builtins(self._heard_stop)
         elif isinstance(error, HushmineError):
-            reason = (self.seat, error.exit_status, error.public[:_MAX_CAUSE])
+            reason = (self.seat, error.exit_status, printable(error.public)[:_MAX_CAUSE])
         else:
             reason = (self.seat, LostError.exit_status, "it was interrupted or failed")
         for peer in self.peers:

@@ -56,9 +56,10 @@ def open_channels(link: Link, seating: Seating, *, context: bytes, salt: bytes =
                 "or a message was altered on the way"
             )
             raise ProtocolError(f"Stopped, because {cause}.", public=cause) from None
-        offers = offer + theirs if me < peer else theirs + offer
+        # The seats go in too, so a member that repeats another's offer does not repeat its keys.
+        pair = msgspec.msgpack.encode(sorted([(me, offer), (peer, theirs)]))
         material = HKDF(
-            SHA256(), 3 * _KEY_BYTES, salt, b"hushmine/1/pair keys" + binding + offers
+            SHA256(), 3 * _KEY_BYTES, salt, b"hushmine/1/pair keys" + binding + pair
         ).derive(shared)
         upward, downward, masks = (
             material[start : start + _KEY_BYTES] for start in range(0, len(material), _KEY_BYTES)
