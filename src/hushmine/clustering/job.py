@@ -45,6 +45,11 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         if self.k_from is not None:
             lowest = max(1, self.k - limits.MAX_K_RANGE + 1)
             require_between("The start of the range of k", self.k_from, lowest, self.k)
+        if sum(self.k_values) * len(self.columns) > limits.MAX_CENTER_VALUES:
+            raise InputError(
+                f"The centers would hold over {limits.MAX_CENTER_VALUES:,} numbers. "
+                "Use a smaller k, a shorter range of k, or fewer columns."
+            )
         if self.distance == "geo" and (len(self.columns) != 2 or self.scale):
             raise InputError("--geo takes two columns, LAT,LON, and does not go with --scale.")
         if self.init is not None:

@@ -9,7 +9,7 @@ from hushmine.clustering.job import ClusterJob
 
 _LARGEST = 1e150
 
-Count = Annotated[int, msgspec.Meta(ge=0, lt=2**63)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
 class TreeNode(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,0 +1,178 @@
+"""Sixteen numbers at a time, for kernels.
+
+LLVM vectorizes neither loops as short as a row nor sums whose order it may not change. These
+types spell the vectors out, and fix the order of each sum so that every CPU gets the same bits.
+Offsets count elements from the start of a C-contiguous array, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+register_model(Lanes)(_Model)
+
+
+def _define_operator(symbols: tuple[Any, Any], for_floats: str, for_integers: str) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        return left if isinstance(left, Lanes) and left == right else None
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_float = isinstance(signature.return_type.dtype, types.Float)
+        return getattr(builder, for_floats if is_float else for_integers)(*arguments)
+
+    for symbol in symbols:
+        type_callable(symbol)(lambda context: typer)
+        lower_builtin(symbol, Lanes, Lanes)(lower)
+
+
+_define_operator((operator.add, operator.iadd), "fadd", "add")
+_define_operator((operator.sub, operator.isub), "fsub", "sub")
+_define_operator((operator.mul, operator.imul), "fmul", "mul")
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    operation: Callable[..., Any] = intrinsic(define)
+    return operation
+
+
+def _constants(values: Any) -> Any:
+    return ir.Constant(ir.VectorType(_INDEX, len(values)), list(values))
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(value.type, WIDTH), None)
+    first = builder.insert_element(vector, value, _INDEX(0))
+    return builder.shuffle_vector(first, vector, _constants([0] * WIDTH))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    start = builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+    return builder.bitcast(start, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any], suffix: str = "") -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    name = f"llvm.{name}.v{WIDTH}{result.element.intrinsic_name}{suffix}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _lesser(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
+def _folded(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        low, high = (_constants(range(start, start + half)) for start in (0, half))
+        vector = combine(
+            builder.shuffle_vector(vector, vector, low),
+            builder.shuffle_vector(vector, vector, high),
+        )
+    return builder.extract_element(vector, _INDEX(0))
+
+
+@_operation
+def splat(typing: Any, value: Any) -> Any:
+    return Lanes(value)(value), lambda _, builder, __, given: _repeated(builder, given[0])
+
+
+@_operation
+def load(typing: Any, array: Any, offset: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.load(_address(context, builder, array, *given), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), lower
+
+
+@_operation
+def load_first(typing: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Up to `count` elements, then zeros. Nothing past them is read."""
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        counts = _repeated(builder, builder.trunc(given[2], _INDEX))
+        wanted = builder.icmp_signed("<", _constants(range(WIDTH)), counts)
+        address = _address(context, builder, array, given[0], given[1])
+        arguments = [address, _INDEX(1), wanted, ir.Constant(vector, None)]
+        return _call(builder, "masked.load", vector, arguments, ".p0")
+
+    return Lanes(array.dtype)(array, types.intp, types.intp), lower
+
+
+@_operation
+def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Floats are rounded to the array's type."""
+
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        vector, wanted = given[2], context.get_value_type(Lanes(array.dtype))
+        if isinstance(array.dtype, types.Integer) and isinstance(lanes.dtype, types.Float):
+            vector = builder.fptosi(_call(builder, "rint", vector.type, [vector]), wanted)
+        elif array.dtype != lanes.dtype:
+            vector = builder.fptrunc(vector, wanted)
+        builder.store(vector, _address(context, builder, array, given[0], given[1]), align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, lanes), lower
+
+
+@_operation
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """Fused where the CPU can, so its last bit is the one thing here that differs between CPUs."""
+
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return _call(builder, "fmuladd", given[0].type, list(given))
+
+    return left(left, right, addend), lower
+
+
+@_operation
+def lesser(typing: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda _, builder, __, given: _lesser(builder, *given)
+
+
+@_operation
+def unless_above(typing: Any, lanes: Any, limit: Any, kept: Any) -> Any:
+    """`kept`, with zero in each lane where `lanes` is above `limit`."""
+
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        above = builder.fcmp_ordered(">", given[0], given[1])
+        return builder.select(above, ir.Constant(given[2].type, None), given[2])
+
+    return kept(lanes, limit, kept), lower
+
+
+@_operation
+def total(typing: Any, lanes: Any) -> Any:
+    return lanes.dtype(lanes), lambda _, builder, __, given: _folded(builder, *given, builder.fadd)
+
+
+@_operation
+def least(typing: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return _folded(builder, given[0], lambda left, right: _lesser(builder, left, right))
+
+    return lanes.dtype(lanes), lower
+
+
+def padded(length: int) -> int:
+    return -(-length // WIDTH) * WIDTH
