@@ -1,0 +1,85 @@
+"""Every member's signature on a result: collecting them, and checking them later."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hushmine import limits
+from hushmine.errors import InputError, ProtocolError, RefusedError
+from hushmine.group.meeting import exchange
+from hushmine.group.state import Case
+from hushmine.group.store import Books, stored_rosters
+from hushmine.jobs.documents import signed_bytes
+from hushmine.jobs.result import Attestation, Result, Signer
+from hushmine.net.channels import Channels
+from hushmine.net.roster import Roster
+from hushmine.net.signatures import fingerprint, sign, verifies
+
+_LABEL = "result"
+
+
+@dataclass(frozen=True)
+class Verified:
+    attestation: Attestation
+    signers: list[tuple[str, str]]
+    """Names and fingerprints."""
+    on_own_roster: bool
+    """Whether this machine holds the roster that the job ran with. If not, only the fingerprints
+    tell who signed: anyone can make keys under any names."""
+
+
+def attest(
+    result: Result[Any, Any], books: Books, case: Case, channels: Channels
+) -> Result[Any, Any]:
+    """The result with all signatures, if every member has reached exactly this one."""
+    roster, request = books.roster, case.request
+    signers = [Signer(one.name, one.key, b"") for one in roster.members]
+    attestation = Attestation(
+        roster.group, request.id, case.requester, request.dataset, roster.head, signers
+    )
+    digest = _digest(replace(result, attestation=attestation))
+    own = sign(books.store.identity.signing_key, _LABEL, digest)
+    signatures = {channels.seat: own, **exchange(channels, own)}
+    signers = [
+        msgspec.structs.replace(one, signature=signatures[seat]) for seat, one in enumerate(signers)
+    ]
+    if others := _not_signing(signers, digest):
+        cause = f"the result that {', '.join(others)} signed is not the one reached here"
+        raise ProtocolError(f"Stopped, because {cause}.", public=cause)
+    return replace(result, attestation=msgspec.structs.replace(attestation, signers=signers))
+
+
+def verify(result: Result[Any, Any], folder: Path) -> Verified:
+    """Check a result's signatures, against the rosters in `folder` if it has any."""
+    attestation = result.attestation
+    if attestation is None:
+        raise InputError("This result has no signatures. Only the result of a group's job does.")
+    signers = attestation.signers
+    distinct = len({one.public_key for one in signers})
+    if not limits.MIN_MEMBERS <= distinct == len(signers) == result.run.members:
+        raise RefusedError("This result has been altered: its signers are not its members.")
+    if others := _not_signing(signers, _digest(result)):
+        raise RefusedError(
+            f"This result has been altered: it does not match the signature of {', '.join(others)}."
+        )
+    head = attestation.roster_head
+    held = next((one for one in stored_rosters(folder) if head in one.heads), None)
+    if held:
+        members = Roster().extended(held.entries[: held.heads.index(head) + 1]).members
+        if [(one.name, one.key) for one in members] != [(s.name, s.public_key) for s in signers]:
+            raise RefusedError("This result is forged: its signers are not the roster's members.")
+    names = [(one.name, fingerprint(one.public_key)) for one in signers]
+    return Verified(attestation, names, held is not None)
+
+
+def _digest(result: Result[Any, Any]) -> bytes:
+    return hashlib.sha256(signed_bytes(result)).digest()
+
+
+def _not_signing(signers: list[Signer], digest: bytes) -> list[str]:
+    return [
+        one.name for one in signers if not verifies(one.public_key, _LABEL, digest, one.signature)
+    ]

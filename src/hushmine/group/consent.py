@@ -1,0 +1,177 @@
+"""What a member may take part in, and what its standing rule covers."""
+
+from typing import Any
+
+import msgspec
+
+from hushmine import limits
+from hushmine.clustering.job import ClusterJob
+from hushmine.data import Table
+from hushmine.errors import HushmineError, InputError, RefusedError
+from hushmine.group.letters import Kind, Request
+from hushmine.group.state import Case, Exposure, Share, View
+from hushmine.group.store import Books
+from hushmine.itemsets.job import ItemsetJob
+from hushmine.secure.joint import too_few_members
+from hushmine.text import canonical
+
+Job = ClusterJob | ItemsetJob
+KIND_WORDS: dict[Kind, str] = {"table": "a table of numbers", "baskets": "baskets"}
+
+
+class NotReady(RefusedError):
+    """A person here could mend this, so a submitted request may wait."""
+
+
+def job_of(request: Request) -> Job:
+    try:
+        job: Job = msgspec.json.decode(request.job, type=Job)
+    except (ValueError, RecursionError):
+        cause = "the job is malformed, or comes from another version of hushmine"
+        raise InputError(f"Refused, because {cause}.", public=cause) from None
+    return job
+
+
+def kind_of(job: Job) -> Kind:
+    return "table" if isinstance(job, ClusterJob) else "baskets"
+
+
+def view_of(job: Job) -> View:
+    if not isinstance(job, ClusterJob):
+        return View("baskets", job.min_cell)
+    columns = [canonical(name) for name in job.columns]
+    ordered = columns if job.distance == "geo" else sorted(columns)
+    return View("table", job.min_cell, tuple(ordered), job.distance, job.scale)
+
+
+def shared(books: Books, dataset: str, kind: Kind) -> Share:
+    share = books.state.share(dataset)
+    if share is None:
+        raise NotReady(
+            f"This member shares no data set named {dataset!r}. See `hushmine datasets`, or "
+            "offer one with `hushmine share DATASET SOURCE`.",
+            public=f"it shares no data set named {dataset!r}",
+        )
+    if kind != share.kind and not share.other_kind:
+        mismatch = f"as {KIND_WORDS[share.kind]}, and this job needs {KIND_WORDS[kind]}"
+        raise NotReady(
+            f"{share.name} is shared {mismatch}. Share it again with --as {kind}.",
+            public=f"it shares {share.name} {mismatch}",
+        )
+    return share
+
+
+def check(books: Books, request: Request) -> Share:
+    """Raise unless this member could take part, if it wanted to."""
+    job = job_of(request)
+    if request.roster_head != books.roster.head:
+        known = request.roster_head in books.roster.heads
+        cause = (
+            "the roster has changed since the request was made"
+            if known
+            else "the requester sees another roster; the relay may show members different ones"
+        )
+        raise RefusedError(f"Refused, because {cause}.", public=cause)
+    if len(books.roster.members) < limits.MIN_MEMBERS:
+        raise too_few_members(len(books.roster.members))
+    if not books.is_confirmed:
+        raise NotReady(
+            "This member has not confirmed the current roster. Check it with `hushmine trust`.",
+            public="it has not confirmed the current roster (`hushmine trust`)",
+        )
+    share = shared(books, request.dataset, kind_of(job))
+    if job.min_cell < share.min_cell:
+        floor = f"floor for {share.name} is min_cell {share.min_cell}"
+        asked = f"the job asks for {job.min_cell}; use --min-cell {share.min_cell} or more"
+        raise RefusedError(
+            f"This member's {floor}, and {asked}.", public=f"its {floor}, and {asked}"
+        )
+    if isinstance(job, ClusterJob) and share.kind == "table":
+        # A table with no rows, so that a mismatch is worded as it is everywhere else.
+        rows: Any = None
+        Table(share.label, share.columns, 0, rows, ().__iter__).select(job.columns)
+        if share.rows < job.min_cell:
+            few = f"has fewer usable rows than min_cell ({job.min_cell})"
+            raise RefusedError(f"{share.label} {few}.", public=f"its data {few}")
+    return share
+
+
+def check_approved(books: Books, case: Case) -> Share:
+    """Raise unless all that this member's approval was bound to still holds."""
+    share = check(books, case.request)
+    if case.fingerprint != share.fingerprints.get(kind_of(job_of(case.request))):
+        raise _changed()
+    if case.by_rule and share.rule is None:
+        cause = "has withdrawn its standing approval"
+        raise RefusedError(f"This member {cause}.", public=f"it {cause}")
+    return share
+
+
+def hindrance(books: Books, request: Request) -> HushmineError | None:
+    try:
+        check(books, request)
+    except HushmineError as error:
+        return error
+    return None
+
+
+def beyond_rule(books: Books, share: Share, request: Request) -> str | None:
+    """Why a person must decide; None if the standing rule covers the request."""
+    rule, view = share.rule, view_of(job_of(request))
+    if rule is None:
+        return "this data set has no standing approval"
+    if rule.roster_head != request.roster_head:
+        return "the standing approval is for another roster"
+    if view.kind not in rule.kinds:
+        return f"the standing approval is for reading the data as {KIND_WORDS[share.kind]}"
+    # Until a job has fixed the rule's view, one that is approved and still to run stands in.
+    views = [rule.view] if rule.view else _views_in_waiting(books, share)
+    if changes := next((view_changes(one, view) for one in views if one != view), None):
+        return f"the standing approval does not cover a change of {' and '.join(changes)}"
+    return None
+
+
+def view_changes(old: View, new: View) -> list[str]:
+    if old.kind != new.kind:
+        return ["the kind of job"]
+    aspects = {
+        "columns": old.columns != new.columns,
+        "distance": old.distance != new.distance,
+        "scaling": old.scale != new.scale,
+        "min_cell": old.min_cell != new.min_cell,
+    }
+    return [aspect for aspect, differs in aspects.items() if differs]
+
+
+def earlier_exposures(books: Books, share: Share) -> list[Exposure]:
+    """Sharing the same data under a new name does not make it new."""
+    return [
+        one
+        for one in books.state.exposures
+        if one.dataset == canonical(share.name) or one.fingerprint in share.fingerprints.values()
+    ]
+
+
+def record_exposure(books: Books, case: Case, fingerprint: bytes) -> None:
+    """To be called before a job opens anything."""
+    share, view = check_approved(books, case), view_of(job_of(case.request))
+    if fingerprint != case.fingerprint:
+        raise _changed()
+    members = {one.key: one.name for one in books.roster.members}
+    exposure = Exposure(canonical(share.name), fingerprint, view, members)
+    books.state.exposures = [*(one for one in books.state.exposures if one != exposure), exposure]
+    if share.rule and share.rule.view is None and view.kind in share.rule.kinds:
+        share.rule.view = view
+
+
+def _changed() -> RefusedError:
+    cause = "data has changed since it approved the job"
+    return RefusedError(f"This member's {cause}.", public=f"its {cause}")
+
+
+def _views_in_waiting(books: Books, share: Share) -> list[View]:
+    return [
+        view_of(job_of(case.request))
+        for case in books.state.cases.values()
+        if case.is_open and case.fingerprint and books.state.share(case.request.dataset) is share
+    ]

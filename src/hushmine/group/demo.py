@@ -1,0 +1,145 @@
+"""A throwaway group on this machine: a relay and three members, each in a process of its own."""
+
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hushmine.clustering.job import ClusterJob
+from hushmine.errors import LostError
+from hushmine.group import demo_data
+from hushmine.group.consent import Job, kind_of
+from hushmine.group.member import Member
+from hushmine.itemsets.job import ItemsetJob
+from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.result import Result
+from hushmine.jobs.run import run_local
+from hushmine.sources import ReadOptions
+
+NAMES = ("north", "south", "west")
+JOBS: dict[str, Job] = {
+    "patients": ClusterJob(columns=demo_data.COLUMNS, k=demo_data.PROFILES, scale=True),
+    "baskets": ItemsetJob(
+        min_support=Ratio.parse("5%", "support"),
+        min_confidence=Ratio.parse("70%", "confidence"),
+        sort="lift",
+    ),
+}
+"""A job for each of the demo's data sets, by the data set's name."""
+
+_START_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class DemoGroup:
+    relay: str
+    passphrase: str
+    """The same for all three members."""
+    members: dict[str, Member]
+    rehearsals: dict[str, Result[Any, Any]]
+    """What each of `JOBS` gives in a rehearsal."""
+
+
+@contextmanager
+def demo_group(
+    serving: Sequence[str] = NAMES, tell: Callable[[str], None] = lambda _: None
+) -> Iterator[DemoGroup]:
+    """All three have confirmed the roster, and share synthetic data with a standing approval.
+
+    Each member in `serving` gets a process. Afterwards nothing is left, on disk or running.
+    """
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hushmine-demo-")))
+        stack.enter_context(_local_environment())
+        arguments = ["relay", "--port", "0", "--data", str(folder / "relay")]
+        relay = stack.enter_context(_process(arguments, {}))
+        url = "".join(relay.stdout.readline().split()[-1:]) if relay.stdout else ""
+        if not url:
+            raise LostError("The demo's relay did not start. Try `hushmine relay` to see why.")
+        tell(f"A relay listens at {url}.")
+
+        passphrase = secrets.token_hex(4)
+        members = _form(folder, passphrase, url)
+        tell(f"{NAMES[0]} founded a group and invited the others. All confirmed the roster.")
+        for site, member in enumerate(members.values()):
+            _share(member, site)
+        tell("Each member shared synthetic patients and synthetic shopping baskets.")
+
+        processes = []
+        for name in serving:
+            settings = {"HUSHMINE_HOME": str(members[name].home), "HUSHMINE_PASSPHRASE": passphrase}
+            processes.append(stack.enter_context(_process(["serve"], settings)))
+        # Kernels are loaded at first use. Rehearsing compiles them here, once, for all processes.
+        rehearsals = {
+            name: run_local(job, [one.load(name, kind_of(job)).data for one in members.values()])
+            for name, job in JOBS.items()
+        }
+        _await(members[NAMES[0]], serving, processes)
+        yield DemoGroup(url, passphrase, members, rehearsals)
+
+
+def _form(folder: Path, passphrase: str, url: str) -> dict[str, Member]:
+    first, *others = NAMES
+    members = {first: Member.create(passphrase, "demo", first, url, folder / first)}
+    for name in others:
+        members[name] = Member.join(passphrase, members[first].invite(name), folder / name)
+    for member in members.values():
+        member.trust(member.overview().roster_fingerprint)
+    return members
+
+
+def _share(member: Member, site: int) -> None:
+    patients = member.home / "synthetic-patients.csv"
+    baskets = member.home / "synthetic-baskets.csv"
+    demo_data.write_patients(patients, site)
+    demo_data.write_baskets(baskets, site)
+    member.share("patients", patients, ReadOptions(id="patient"), kind="table", auto_approve=True)
+    member.share(
+        "baskets", baskets, ReadOptions(layout="basket"), kind="baskets", auto_approve=True
+    )
+
+
+def _await(member: Member, serving: Sequence[str], processes: list[subprocess.Popen[str]]) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while {one.name for one in member.overview().members if one.online} != set(serving):
+        if time.monotonic() > deadline or any(one.poll() is not None for one in processes):
+            raise LostError("A member of the demo did not start.")
+        time.sleep(0.1)
+
+
+@contextmanager
+def _local_environment() -> Iterator[None]:
+    """No proxy, and no relay of the user's own, has any part in the demo."""
+    settings = {"no_proxy": "*", "HUSHMINE_RELAY": ""}
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def _process(arguments: list[str], settings: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(
+        [sys.executable, "-m", "hushmine.group.demo_process", *arguments],
+        env=os.environ | settings,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()

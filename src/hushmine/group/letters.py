@@ -1,0 +1,121 @@
+"""What members tell each other outside a job. Each letter is signed, then sealed to its reader."""
+
+import hashlib
+from typing import Annotated, Literal
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives import hpke
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PublicKey
+
+from hushmine import limits
+from hushmine.errors import ProtocolError
+from hushmine.group.identity import Identity
+from hushmine.net.roster import Enrolled, Roster
+from hushmine.net.signatures import Digest, Key, Signature, Time, parse, sign, verifies
+from hushmine.net.wire import JOB_ID_BYTES
+
+Kind = Literal["table", "baskets"]
+Id = Annotated[str, msgspec.Meta(pattern=rf"\A[0-9a-f]{{{2 * JOB_ID_BYTES}}}\Z")]
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
+How = Literal["refused the job", "denied the request", "stopped the job", "withdrew the request"]
+
+MAX_CAUSE = 2000
+_LABEL = "letter"
+_SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
+_INFO = b"hushmine/1/letter"
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True, tag=True):
+    nonce: Key
+    requester: Key
+    roster_head: Digest
+    dataset: Name
+    job: bytes
+    """As JSON. It is checked apart from the letter, so that a bad job can be refused."""
+    made: Time
+    expires: Time
+    submitted: bool
+    """If not, the requester is waiting now."""
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=limits.MAX_TIMEOUT)]
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(msgspec.msgpack.encode(self)).digest()
+
+    @property
+    def id(self) -> str:
+        return self.digest[:JOB_ID_BYTES].hex()
+
+
+class Approval(msgspec.Struct, frozen=True, tag=True):
+    id: Id
+
+
+class Call(msgspec.Struct, frozen=True, tag=True):
+    """From the requester: all have approved and are online, so start."""
+
+    id: Id
+
+
+class Ending(msgspec.Struct, frozen=True, tag=True):
+    id: Id
+    how: How
+    exit_status: Literal[2, 3, 4]
+    cause: Annotated[str, msgspec.Meta(max_length=MAX_CAUSE)]
+
+
+class Meeting(msgspec.Struct, frozen=True, tag=True):
+    """Come and make the group key."""
+
+    id: Id
+    roster_head: Digest
+    expires: Time
+
+
+class Offered(msgspec.Struct, frozen=True, array_like=True):
+    name: Name
+    kind: Kind
+    min_cell: Annotated[int, msgspec.Meta(ge=1, le=limits.MAX_MIN_CELL)]
+    columns: Digest
+    """Enough to see whether two members have the same columns."""
+
+
+class Offer(msgspec.Struct, frozen=True, tag=True):
+    """The sender has confirmed this roster, and shares these data sets."""
+
+    serial: Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+    roster_head: Digest
+    datasets: Annotated[tuple[Offered, ...], msgspec.Meta(max_length=limits.MAX_DATASETS)]
+
+
+Letter = Request | Approval | Call | Ending | Meeting | Offer
+
+
+class _Envelope(msgspec.Struct, frozen=True, array_like=True):
+    sender: Key
+    body: bytes
+    signature: Signature
+
+
+def seal(letter: Letter, sender: Identity, roster: Roster, reader: Enrolled) -> bytes:
+    body = msgspec.msgpack.encode(letter)
+    signature = sign(sender.signing_key, _LABEL, roster.group_id + reader.key + body)
+    envelope = msgspec.msgpack.encode(_Envelope(sender.key, body, signature))
+    return _SUITE.encrypt(
+        envelope, X25519PublicKey.from_public_bytes(reader.person.sealing_key), _INFO
+    )
+
+
+def unseal(sealed: bytes, reader: Identity, roster: Roster) -> tuple[Enrolled, Letter] | None:
+    """None for anything but a well-formed letter from a current member to this reader."""
+    try:
+        opened = _SUITE.decrypt(sealed, reader.sealing_key, _INFO)
+        envelope: _Envelope = parse(opened, _Envelope, "a letter")
+        sender = roster.with_key(envelope.sender)
+        statement = roster.group_id + reader.key + envelope.body
+        if sender and verifies(sender.key, _LABEL, statement, envelope.signature):
+            return sender, parse(envelope.body, Letter, "a letter")
+    except (InvalidTag, ValueError, ProtocolError):
+        pass
+    return None

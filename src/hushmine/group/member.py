@@ -1,0 +1,282 @@
+"""One member of a group. This is all that the command line, the console and Python call.
+
+Every method blocks, may be called from any thread, and raises `HushmineError` with advice.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from hushmine import limits
+from hushmine.errors import LostError, ProtocolError, RefusedError
+from hushmine.feedback import SILENT, Feedback
+from hushmine.group import archive, consent, desk, identity, membership, requests, sharing, sheet
+from hushmine.group.codes import parse_code
+from hushmine.group.consent import Job
+from hushmine.group.home import find_home, make_folder
+from hushmine.group.ledger import Entry
+from hushmine.group.letters import Kind
+from hushmine.group.session import Session
+from hushmine.group.store import Books, Store, locked
+from hushmine.net.connection import check_url
+from hushmine.net.roster import check_name
+from hushmine.sources import ReadOptions
+from hushmine.text import canonical
+
+# These load the compiler of the kernels, which most commands can do without.
+if TYPE_CHECKING:
+    from hushmine.group.server import Server
+    from hushmine.jobs.result import Result
+
+Home = str | os.PathLike[str] | None
+_AS_DETECTED = ReadOptions()
+
+
+@dataclass(frozen=True)
+class _News:
+    books: Books
+    serving: frozenset[int]
+    relay_error: str | None
+
+
+class Member:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.relay_error: str | None = None
+        """Set if the last call could not reach the relay. What it changed is sent later."""
+        self._server: Server | None = None
+        self._last_loaded: dict[tuple[str, Kind], sharing.Loaded] = {}
+
+    @classmethod
+    def open(cls, passphrase: str, home: Home = None) -> Self:
+        folder = find_home(home)
+        return cls(Store(folder, identity.unlock(folder, passphrase)))
+
+    @classmethod
+    def create(cls, passphrase: str, group: str, name: str, relay: str, home: Home = None) -> Self:
+        check_name(group, "a group")
+        check_name(name, "a member")
+        check_url(relay)
+        member = cls._open_or_make(passphrase, home)
+        membership.found(member.store, group, name, relay)
+        return member
+
+    @classmethod
+    def join(cls, passphrase: str, code: str, home: Home = None) -> Self:
+        invitation = parse_code(code)
+        member = cls._open_or_make(passphrase, home)
+        membership.join(member.store, invitation)
+        return member
+
+    @classmethod
+    def _open_or_make(cls, passphrase: str, home: Home) -> Self:
+        folder = make_folder(find_home(home))
+        with locked(folder):
+            if not identity.exists(folder):
+                if [path.name for path in folder.iterdir()] in ([], ["lock"]):
+                    folder.chmod(0o700)
+                identity.create(folder, passphrase)
+        return cls.open(passphrase, folder)
+
+    @property
+    def home(self) -> Path:
+        return self.store.folder
+
+    # The roster
+
+    def overview(self) -> membership.Overview:
+        news = self._news()
+        return membership.overview(news.books, news.serving, news.relay_error)
+
+    def invite(self, name: str, days: float = limits.DEFAULT_DAYS) -> str:
+        """A one-use code. Whoever holds it can join under this name."""
+        with self._online() as session:
+            return membership.invite(session, name, days)
+
+    def trust(self, roster_fingerprint: str) -> None:
+        """Confirm the roster that `overview` showed. Refused if it has changed since."""
+        with self._changing() as books:
+            membership.trust(books, roster_fingerprint)
+
+    def remove(self, name: str) -> None:
+        with self._online() as session:
+            membership.remove(session, name)
+
+    def leave(self) -> None:
+        """The ledger and the results stay."""
+        name = self.store.read().me.name
+        try:
+            self.remove(name)
+        except RefusedError:
+            if self.store.read().is_member:
+                raise
+
+    # Data sets
+
+    @staticmethod
+    def preview(
+        source: sharing.Source, options: ReadOptions = _AS_DETECTED, kind: Kind | None = None
+    ) -> sharing.Preview:
+        """How `share` would read a source."""
+        return sharing.preview(source, options, kind)
+
+    def share(
+        self,
+        dataset: str,
+        source: sharing.Source,
+        options: ReadOptions = _AS_DETECTED,
+        *,
+        kind: Kind | None = None,
+        min_cell: int = limits.DEFAULT_MIN_CELL,
+        auto_approve: bool = False,
+    ) -> tuple[sharing.OwnShare, list[str]]:
+        """What is now shared, and warnings for the person. Sharing again replaces the offer."""
+        self._news()  # A standing approval is bound to the roster as it is now.
+        warnings = sharing.share(
+            self.store,
+            dataset,
+            source,
+            options,
+            kind=kind,
+            min_cell=min_cell,
+            auto_approve=auto_approve,
+        )
+        books = self._news().books
+        return sharing.own_share(books, books.state.shares[canonical(dataset)]), warnings
+
+    def unshare(self, dataset: str) -> None:
+        """Approvals for the data set lapse, and its running jobs end."""
+        with self._changing() as books:
+            sharing.unshare(books, dataset)
+
+    def datasets(self) -> list[sharing.DatasetInfo]:
+        news = self._news()
+        return sharing.datasets(news.books, news.serving)
+
+    def load(self, dataset: str, kind: Kind) -> sharing.Loaded:
+        """This member's data, as it was shared. The next `run` or `submit` need not read again."""
+        self.store.read().me  # noqa: B018 - raises for a former member
+        loaded = sharing.load(self.store, dataset, kind)
+        self._last_loaded = {(canonical(dataset), kind): loaded}
+        return loaded
+
+    # Requests and jobs
+
+    def requests(self, *, closed: bool = False) -> list[sheet.RequestInfo]:
+        """Oldest first. Closed ones are remembered until they would have expired."""
+        books = self._news().books
+        cases = books.state.cases.values()
+        return [sheet.describe(books, case) for case in cases if closed or case.is_open]
+
+    def request(self, request_id: str) -> sheet.RequestInfo:
+        books = self._news().books
+        cases = books.state.cases
+        return sheet.describe(books, cases[archive.full_id(request_id, cases, "request")])
+
+    def approve(self, request_id: str, *, standing: bool = False) -> sheet.RequestInfo:
+        """With `standing`, the job's roster and choices become the data set's standing rule."""
+        books = self._news().books
+        request = requests.find(books, request_id).request
+        consent.check(books, request)
+        # A source that has changed should be noticed now, not when all have gathered.
+        sharing.load(self.store, request.dataset, consent.kind_of(consent.job_of(request)))
+        with self._changing() as books:
+            case = requests.find(books, request.id)
+            requests.approve(books, case, standing=standing)
+        return sheet.describe(books, case)
+
+    def deny(self, request_id: str, reason: str | None = None) -> sheet.RequestInfo:
+        """The other members are shown the reason. An own request is withdrawn; a job is stopped."""
+        self._news()
+        with self._changing() as books:
+            case = requests.find(books, request_id)
+            requests.deny(books, case, reason)
+        return sheet.describe(books, case)
+
+    def submit(
+        self,
+        dataset: str,
+        job: Job,
+        *,
+        timeout: float = limits.DEFAULT_TIMEOUT,
+        days: float = limits.DEFAULT_DAYS,
+    ) -> str:
+        """Leave a request, and return its id. It runs once all have approved and are serving."""
+        self._take_loaded(dataset, job)
+        with self._online() as session:
+            with self.store.change() as books:
+                case = requests.ask(books, dataset, job, timeout, days)
+            session.sync()
+        return case.request.id
+
+    def run(
+        self,
+        dataset: str,
+        job: Job,
+        *,
+        timeout: float = limits.DEFAULT_TIMEOUT,
+        feedback: Feedback = SILENT,
+    ) -> "Result[Any, Any]":
+        """Ask for a job, wait for the others' approval, and take part in it."""
+        from hushmine.group.runner import run_as_requester
+
+        loaded = self._take_loaded(dataset, job)
+        with self._online(patience=timeout) as session:
+            return run_as_requester(session, dataset, job, loaded, timeout, feedback)
+
+    def server(self, report: Callable[[str], None] = lambda _: None) -> "Server":
+        """A server that is yet to be started. `report` is given a line for each piece of news."""
+        from hushmine.group.server import Server
+
+        self.store.read().me  # noqa: B018 - raises for a former member
+        self._server = Server(self.store, report)
+        return self._server
+
+    # Records
+
+    def results(self) -> list[archive.StoredResult]:
+        return archive.results(self.home)
+
+    def result(self, job_id: str) -> archive.StoredResult:
+        return archive.find(self.home, job_id)
+
+    def ledger(self) -> list[Entry]:
+        """Oldest first. Raises `RefusedError` if the ledger has been altered."""
+        return self.store.read_ledger()
+
+    def _take_loaded(self, dataset: str, job: Job) -> sharing.Loaded:
+        kind = consent.kind_of(job)
+        held = self._last_loaded.pop((canonical(dataset), kind), None)
+        return held or sharing.load(self.store, dataset, kind)
+
+    @contextlib.contextmanager
+    def _online(self, patience: float = 0.0) -> Iterator[Session]:
+        with contextlib.ExitStack() as stack:
+            if self._server and self._server.active:
+                session = self._server.session
+            else:
+                session = stack.enter_context(Session(self.store))
+            session.sync(patience)
+            yield session
+
+    def _news(self) -> _News:
+        """The books after an exchange with the relay, or as they are if it cannot be reached."""
+        try:
+            with self._online() as session:
+                news = _News(session.books, session.serving, None)
+        except ProtocolError:
+            raise
+        except LostError as error:
+            news = _News(self.store.read(), frozenset(), str(error))
+        self.relay_error = news.relay_error
+        return news
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[Books]:
+        with self.store.change() as books:
+            yield books
+            desk.review(books)
+        self._news()

@@ -1,0 +1,247 @@
+"""A member online. One thread enters what the relay brings into the books, and posts the outbox."""
+
+import contextlib
+import os
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Self, TypeVar
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from hushmine.errors import HushmineError, InputError, LostError, ProtocolError
+from hushmine.group import desk, letters
+from hushmine.group.state import Outgoing
+from hushmine.group.store import Books, Store
+from hushmine.net import wire
+from hushmine.net.connection import Connection, Event, refused
+from hushmine.net.relay_link import RelayLink
+from hushmine.net.signatures import public_bytes, sign
+
+T = TypeVar("T")
+
+ANSWER_SECONDS = 15.0
+# Letters and the relay's news are acted on at once. This is for expiry, and for retries.
+_REVIEW_SECONDS = 1.0
+_MAX_BATCH = 64
+
+
+def greeting(
+    key: Ed25519PrivateKey, group_id: bytes, roster: wire.Entries = (), *, serving: bool = False
+) -> Callable[[bytes], wire.Hello]:
+    def greet(nonce: bytes) -> wire.Hello:
+        signature = sign(key, wire.LOGIN, nonce + group_id)
+        return wire.Hello(group_id, public_bytes(key), signature, roster, serving)
+
+    return greet
+
+
+def relay_url(stored: str) -> str:
+    return os.environ.get("HUSHMINE_RELAY") or stored
+
+
+def local_failure(error: BaseException) -> HushmineError:
+    """Any error, as one that has a public part."""
+    if isinstance(error, HushmineError):
+        return error
+    if isinstance(error, OSError):
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        message = f"{where}{error.strerror or error}."
+        return InputError(message, public="it cannot read or write one of its own files")
+    if isinstance(error, MemoryError):
+        return InputError("This machine ran out of memory.", public="it ran out of memory")
+    if isinstance(error, Exception):
+        return LostError(f"An internal error occurred: {error!r}.", public="its program failed")
+    return LostError("Interrupted.", public="it was interrupted")
+
+
+class Session:
+    def __init__(self, store: Store, *, on_change: Callable[[], None] | None = None) -> None:
+        """With `on_change`, which is called after each review, the member counts as serving."""
+        self.store = store
+        self.books = store.read()
+        """As of the latest review. Not to be changed."""
+        self.serving: frozenset[int] = frozenset()
+        """The numbers of the members whose `serve` is online."""
+        self.online = False
+        """Connected, with every waiting letter read."""
+        self.trouble: HushmineError | None = None
+        """What is being retried."""
+        self.fatal: HushmineError | None = None
+        self._on_change = on_change
+        self._connection = Connection(relay_url(self.books.membership.relay), self._greet)
+        self._links: dict[str, RelayLink] = {}
+        self._calls: dict[int, wire.Call] = {}
+        self._answers: dict[int, wire.Done | wire.Refusal] = {}
+        self._posted: set[int] = set()
+        self._closing = False
+        self._pokes = self._pokes_served = 0
+        self._changed = threading.Condition()
+        self._clerk = threading.Thread(target=self._work, name="hushmine-clerk", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._connection.__enter__()
+        self._clerk.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing = True
+        self._connection.events.put(None)
+        self._clerk.join(ANSWER_SECONDS)
+        self._connection.__exit__()
+
+    def poke(self) -> None:
+        """The books were changed by this process: review them now."""
+        with self._changed:
+            self._pokes += 1
+        self._connection.events.put(None)
+
+    def wait_for(self, outcome: Callable[[], T | None], timeout: float) -> T | None:
+        """The first true `outcome` after a review that has seen this process's changes."""
+        deadline, pokes = time.monotonic() + timeout, self._pokes
+        with self._changed:
+            while True:
+                if self.fatal:
+                    raise self.fatal
+                if self._pokes_served >= pokes and (found := outcome()):
+                    return found
+                if (left := deadline - time.monotonic()) <= 0:
+                    return None
+                self._changed.wait(min(left, _REVIEW_SECONDS / 4))
+
+    def sync(self, patience: float = 0.0, *, timeout: float = ANSWER_SECONDS) -> None:
+        """Wait until all letters are read and posted. Trouble is borne for `patience` seconds."""
+        give_up = time.monotonic() + patience
+
+        def settled() -> bool:
+            hopeless = not isinstance(self.trouble, LostError) or time.monotonic() >= give_up
+            if self.trouble and (hopeless or isinstance(self.trouble, ProtocolError)):
+                raise self.trouble
+            return self.online and not self.books.state.outbox
+
+        self.poke()
+        if not self.wait_for(settled, patience or timeout):
+            raise self.trouble or self._no_answer()
+
+    def call(self, make: Callable[[int], wire.Call]) -> None:
+        """Have the relay do something. `make` is given the call's ticket."""
+        ticket = secrets.randbits(62)
+        self._calls[ticket] = make(ticket)
+        try:
+            self._connection.send(self._calls[ticket])
+            answer = self.wait_for(lambda: self._answers.pop(ticket, None), ANSWER_SECONDS)
+        finally:
+            del self._calls[ticket]
+        if answer is None:
+            raise self.trouble or self._no_answer()
+        if isinstance(answer, wire.Refusal):
+            raise refused(answer)
+
+    def post_unrecorded(self, letter: letters.Letter) -> None:
+        """For when the books cannot be written, as on a full disk. It is tried once."""
+        self._post(0, Outgoing(letter, [one.number for one in self.books.others]))
+
+    @contextlib.contextmanager
+    def carrying(self, link: RelayLink) -> Iterator[None]:
+        """Carry a job's packets, and fail its link as soon as the job has ended elsewhere."""
+        self._links[link.job.hex()] = link
+        self._connection.attach(link)
+        try:
+            yield
+        finally:
+            self._connection.detach(link)
+            del self._links[link.job.hex()]
+
+    def interrupt(self, error: HushmineError) -> None:
+        for link in list(self._links.values()):
+            link.fail(error)
+
+    def _greet(self, nonce: bytes) -> wire.Hello:
+        key, roster = self.store.identity.signing_key, self.books.roster
+        return greeting(key, roster.group_id, roster.entries, serving=bool(self._on_change))(nonce)
+
+    def _no_answer(self) -> LostError:
+        url = relay_url(self.books.membership.relay)
+        return LostError(f"The relay at {url} does not answer.", public="it cannot reach the relay")
+
+    def _work(self) -> None:
+        events: list[Event] = []
+        while not self._closing and not self.fatal:
+            if events:  # They could not be entered; try again.
+                time.sleep(_REVIEW_SECONDS)
+            with contextlib.suppress(queue.Empty):
+                while len(events) < _MAX_BATCH:
+                    events.append(self._connection.events.get(not events, _REVIEW_SECONDS))
+            pokes = self._pokes
+            try:
+                self._review(events)
+                events = []
+            except OSError as error:
+                self.trouble = local_failure(error)
+            except Exception as error:  # noqa: BLE001 - raised again on the threads that wait
+                self.fatal = local_failure(error)
+                self.interrupt(self.fatal)
+            with self._changed:
+                self._pokes_served = pokes
+                self._changed.notify_all()
+            if self._on_change:
+                self._on_change()
+
+    def _review(self, events: list[Event]) -> None:
+        with self.store.change() as books:
+            for event in events:
+                _enter(books, event)
+            desk.review(books)
+        self.books = books
+        books.me  # noqa: B018 - raises for a former member, now that its departure is on record
+        if self.online:
+            self.trouble = None
+        for event in events:
+            self._note(event)
+        if serials := [event.serial for event in events if isinstance(event, wire.Delivery)]:
+            self._connection.send(wire.Collected(serials))
+        for job_id, link in list(self._links.items()):
+            if (case := books.state.cases.get(job_id)) and case.stage == "ended":
+                link.fail(desk.error_of(case))
+        self._posted &= books.state.outbox.keys()
+        for ticket, outgoing in books.state.outbox.items():
+            if self.online and not self.trouble and ticket not in self._posted:
+                self._posted.add(ticket)
+                self._post(ticket, outgoing)
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, LostError):
+            self.online, self.serving, self.trouble = False, frozenset(), event
+        elif isinstance(event, wire.Welcome):
+            self._posted.clear()
+            for call in list(self._calls.values()):
+                self._connection.send(call)
+        elif isinstance(event, wire.Presence):
+            self.online, self.serving, self.trouble = True, event.serving, None
+        elif isinstance(event, wire.Done | wire.Refusal) and event.ticket in self._calls:
+            self._answers[event.ticket] = event
+        elif isinstance(event, wire.Refusal):
+            self.trouble = refused(event)
+            self._posted.discard(event.ticket or 0)
+            if event.ticket is None and not isinstance(self.trouble, LostError):
+                raise self.trouble
+
+    def _post(self, ticket: int, outgoing: Outgoing) -> None:
+        roster, letter = self.books.roster, outgoing.letter
+        sealed = {
+            one.number: letters.seal(letter, self.store.identity, roster, one)
+            for one in roster.members
+            if one.number in outgoing.readers
+        }
+        self._connection.send(wire.Post(ticket, sealed, isinstance(letter, letters.Offer)))
+
+
+def _enter(books: Books, event: Event) -> None:
+    if isinstance(event, wire.Welcome | wire.RosterNews):
+        desk.adopt_roster(books, event.roster)
+    elif isinstance(event, wire.Delivery) and books.is_member:
+        desk.read(books, event.letter)
+    elif isinstance(event, wire.Done):
+        books.state.outbox.pop(event.ticket, None)

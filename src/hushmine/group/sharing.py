@@ -1,0 +1,267 @@
+"""Offering a source to the group under a name, and reading it back exactly as it was offered."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from hushmine import limits
+from hushmine.data import Data, Table
+from hushmine.errors import InputError, RefusedError
+from hushmine.group import consent, desk, membership
+from hushmine.group.checksum import fingerprint_of
+from hushmine.group.letters import Kind, Offered
+from hushmine.group.state import Rule, Share
+from hushmine.group.store import Books, Store
+from hushmine.net.roster import Enrolled, check_name
+from hushmine.secure.settings import require_between
+from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table
+from hushmine.text import canonical
+
+Source = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Preview:
+    source: str
+    """Without any password."""
+    kind: Kind
+    rows: int
+    columns: tuple[str, ...]
+    reading: list[str]
+    """How it was read, in words."""
+
+
+@dataclass(frozen=True)
+class OwnShare:
+    preview: Preview
+    min_cell: int
+    auto_approve: bool
+    rule: str
+    """What is approved without a person, in words."""
+
+
+@dataclass(frozen=True)
+class Holder:
+    name: str
+    ready: bool
+    status: str
+    min_cell: int | None
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    kind: Kind
+    own: OwnShare | None
+    """None if only others share it."""
+    members: list[Holder]
+    min_cell: int
+    """The lowest that no member's floor refuses."""
+
+    @property
+    def ready(self) -> bool:
+        return len(self.members) >= limits.MIN_MEMBERS and all(one.ready for one in self.members)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    data: Data
+    min_cell: int
+    """This member's floor."""
+    fingerprint: bytes
+
+
+def preview(source: Source, options: ReadOptions, kind: Kind | None) -> Preview:
+    return _preview(*_read(os.fspath(source), options, kind))
+
+
+def share(
+    store: Store,
+    dataset: str,
+    source: Source,
+    options: ReadOptions,
+    *,
+    kind: Kind | None,
+    min_cell: int,
+    auto_approve: bool,
+) -> list[str]:
+    """Returns warnings."""
+    check_name(dataset, "a data set")
+    require_between("min_cell", min_cell, 1, limits.MAX_MIN_CELL)
+    # Jobs run later, in another working folder.
+    place = _anchored(os.fspath(source))
+    if options.aliases:
+        options = msgspec.structs.replace(options, aliases=_anchored(options.aliases))
+    data, reading = _read(place, options, kind)
+    seen = _preview(data, reading)
+    if seen.kind == "table" and seen.rows < min_cell:
+        raise RefusedError(
+            f"{seen.source} has {seen.rows} usable rows, which is fewer than min_cell ({min_cell})."
+        )
+    new = Share(
+        name=dataset,
+        source=place,
+        label=seen.source,
+        options=msgspec.json.encode(options),
+        kind=seen.kind,
+        other_kind=kind is None and _kind_implied(options) is None,
+        columns=seen.columns,
+        rows=seen.rows,
+        reading=seen.reading,
+        fingerprints={seen.kind: fingerprint_of(data)},
+        min_cell=min_cell,
+        rule=None,
+    )
+    with store.change() as books:
+        return _enter(books, new, auto_approve)
+
+
+def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
+    shares, key = books.state.shares, canonical(new.name)
+    if key not in shares and len(shares) >= limits.MAX_DATASETS:
+        raise InputError(f"A member shares at most {limits.MAX_DATASETS} data sets. Unshare one.")
+    if (old := shares.get(key)) and old.fingerprints.items() >= new.fingerprints.items():
+        new.fingerprints = old.fingerprints
+    earlier = [one for one in consent.earlier_exposures(books, new) if one.view.kind == new.kind]
+    if auto_approve:
+        # Sharing again does not let a requester choose a second view, while the last one can run.
+        last = earlier[-1].view if earlier else None
+        columns = set(map(canonical, new.columns))
+        usable = last and last.min_cell >= new.min_cell and columns >= set(last.columns)
+        new.rule = Rule([new.kind], membership.working_head(books), last if usable else None)
+    shares[key] = new
+    books.log(
+        "share",
+        f"{books.me.name} shared {new.label} as {new.name}, with min_cell {new.min_cell}"
+        f"{' and a standing approval' if auto_approve else ''}.",
+        kind=new.kind,
+        columns=new.columns,
+    )
+    warnings = []
+    if any(one.fingerprint != new.fingerprints[new.kind] for one in earlier):
+        warnings.append(
+            "This data differs from what earlier jobs used. The difference between a new job's "
+            "totals and theirs can show the rows that were added, changed or removed."
+        )
+    present = {one.key for one in books.roster.members}
+    if auto_approve and any(one.members.keys() != present for one in earlier):
+        warnings.append(
+            "Earlier jobs ran with other members. Two totals that differ by one member are that "
+            "member's figures."
+        )
+    return warnings
+
+
+def unshare(books: Books, dataset: str) -> None:
+    gone = books.state.shares.pop(canonical(dataset), None)
+    if gone is None:
+        raise InputError(f"This member shares no data set named {dataset!r}.")
+    books.log("unshare", f"{books.me.name} stopped sharing {gone.name}.")
+
+
+def load(store: Store, dataset: str, kind: Kind) -> Loaded:
+    """The data, if it is still what was shared."""
+    held = consent.shared(store.read(), dataset, kind)
+    options = msgspec.json.decode(held.options, type=ReadOptions)
+    if kind not in held.fingerprints:
+        load(store, dataset, held.kind)  # The source must not have changed in between.
+    data, _ = _read(held.source, options, kind)
+    found = fingerprint_of(data)
+    if kind not in held.fingerprints:
+        with store.change() as books:
+            if (current := books.state.share(dataset)) and current == held:
+                current.fingerprints[kind] = found
+    elif found != held.fingerprints[kind]:
+        raise RefusedError(
+            f"{held.label} has changed since it was shared as {held.name}. To use it as it is "
+            "now, run `hushmine share` again.",
+            public="its data has changed since it was shared, and must be shared again",
+        )
+    return Loaded(data, held.min_cell, found)
+
+
+def datasets(books: Books, serving: frozenset[int]) -> list[DatasetInfo]:
+    state, me = books.state, books.me
+    offered: dict[str, dict[bytes, Offered]] = {
+        key: {me.key: Offered(one.name, one.kind, one.min_cell, desk.columns_digest(one))}
+        for key, one in state.shares.items()
+    }
+    for member in books.others:
+        for one in state.offers[member.key].datasets if member.key in state.offers else ():
+            offered.setdefault(canonical(one.name), {})[member.key] = one
+    infos = []
+    for key, offers in sorted(offered.items()):
+        first, own = next(iter(offers.values())), state.shares.get(key)
+        members = [
+            _holder(books, one, offers.get(one.key), first, online=one.number in serving)
+            for one in books.roster.members
+        ]
+        floor = max(one.min_cell for one in offers.values())
+        infos.append(
+            DatasetInfo(
+                first.name, first.kind, own_share(books, own) if own else None, members, floor
+            )
+        )
+    return infos
+
+
+def _holder(
+    books: Books, member: Enrolled, offer: Offered | None, first: Offered, *, online: bool
+) -> Holder:
+    is_me = member is books.me
+    if not (books.is_confirmed if is_me else membership.has_confirmed(books, member.key)):
+        status = "has not confirmed the roster"
+    elif offer is None:
+        status = "has not shared it"
+    elif offer.kind != first.kind:
+        status = f"shares it as {consent.KIND_WORDS[offer.kind]}"
+    elif not online and not is_me:
+        status = "shared, but offline"
+    else:
+        status = "ready" if offer.columns == first.columns else "ready, with other columns"
+    return Holder(
+        member.name, status.startswith("ready"), status, offer.min_cell if offer else None
+    )
+
+
+def own_share(books: Books, held: Share) -> OwnShare:
+    rule = held.rule
+    if rule is None:
+        words = "Each job needs a person's approval."
+    elif rule.roster_head not in (None, books.roster.head):
+        words = "Each job needs a person's approval: the standing one is for an earlier roster."
+    elif rule.view is None:
+        words = (
+            "The first job is approved without a person, and so are later ones with its choices."
+        )
+    else:
+        view = rule.view
+        scaled = "scaled" if view.scale else "unscaled"
+        choice = f"{', '.join(view.columns)}; {scaled}; {view.distance}; " if view.columns else ""
+        words = f"Jobs with these choices need no person: {choice}min_cell {view.min_cell}."
+    seen = Preview(held.label, held.kind, held.rows, held.columns, held.reading)
+    return OwnShare(seen, held.min_cell, rule is not None, words)
+
+
+def _anchored(source: str) -> str:
+    return source if "://" in source else str(Path(source).expanduser().absolute())
+
+
+def _kind_implied(options: ReadOptions) -> Kind | None:
+    if options.layout or options.by or options.item or options.aliases or options.ignore_item:
+        return "baskets"
+    return "table" if options.columns or options.exclude or options.id else None
+
+
+def _read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, Reading]:
+    if kind is None:
+        return read_any(source, options)
+    return read_table(source, options) if kind == "table" else read_baskets(source, options)
+
+
+def _preview(data: Data, reading: Reading) -> Preview:
+    if isinstance(data, Table):
+        return Preview(data.name, "table", data.count, data.columns, reading.lines())
+    return Preview(data.name, "baskets", data.count, (), reading.lines())

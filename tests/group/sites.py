@@ -1,0 +1,182 @@
+"""Real groups for tests, the soak and the benchmarks: a relay and members as processes."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from hushmine.clustering.job import ClusterJob
+from hushmine.group.consent import kind_of
+from hushmine.group.member import Member
+from hushmine.itemsets.job import ItemsetJob
+from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.documents import document_of
+from hushmine.jobs.run import run_local
+from hushmine.sources import ReadOptions
+
+PASSPHRASE = "correct horse"
+NAMES = ("north", "south", "west")
+COLUMNS = ("haemoglobin", "creatinine", "bilirubin")
+ITEMS = ("metformin", "lisinopril", "atorvastatin", "omeprazole", "amlodipine", "salbutamol")
+CLUSTERS = ClusterJob(columns=COLUMNS, k=3)
+RULES = ItemsetJob(
+    min_support=Ratio.parse("10%", "support"), min_confidence=Ratio.parse("40%", "confidence")
+)
+JOBS = {"patients": CLUSTERS, "prescriptions": RULES}
+# The wrapper ends a process when its parent dies, so a killed test run leaves none behind.
+BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.group.demo_process"]
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "what was awaited did not happen"
+        time.sleep(0.02)
+    return outcome
+
+
+def pooled(result):
+    return document_of(result.job).pooled_bytes(result.found)
+
+
+def environment(**settings):
+    return os.environ | {"no_proxy": "*", "HUSHMINE_PASSPHRASE": PASSPHRASE} | settings
+
+
+class Process:
+    """A hushmine command that keeps running, with its output in a file."""
+
+    def __init__(self, log, arguments, env):
+        self.log = log
+        with log.open("w") as file:
+            command = [*BOUND_TO_PARENT, *map(str, arguments)]
+            self.popen = subprocess.Popen(
+                command, env=env, stdin=subprocess.PIPE, stdout=file, stderr=file
+            )
+        self.pid = self.popen.pid
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def says(self, text):
+        until(lambda: text in self.output or self.popen.poll() is not None)
+        assert text in self.output, self.output
+
+    def kill(self):
+        self.popen.kill()
+        self.popen.wait()
+        self.popen.stdin.close()
+
+
+class Relay:
+    def __init__(self, folder, *options):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.data, self.options, self.port = folder, folder / "relay", options, 0
+        self.start()
+
+    def start(self):
+        arguments = ["relay", "--port", self.port, "--data", self.data, *self.options]
+        self.process = Process(self.folder / "relay.log", arguments, environment())
+        self.process.says("Ctrl-C")
+        self.url = self.process.output.splitlines()[0].split()[-1]
+        self.port = int(self.url.rsplit(":", 1)[1])
+
+    def kill(self):
+        self.process.kill()
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+
+class Site:
+    """One organization: its member, its two files and, when started, its `serve`."""
+
+    def __init__(self, member, name, seed):
+        self.member, self.name, self.home, self.server = member, name, member.home, None
+        self.patients = self.home.with_name(f"{name}-patients.csv")
+        self.prescriptions = self.home.with_name(f"{name}-prescriptions.csv")
+        random = np.random.default_rng(seed)
+        rows = random.normal(size=(120, 3)) + 10 * np.eye(3)[random.integers(3, size=120)]
+        lines = [f"{name}-{at},{','.join(map(str, row))}" for at, row in enumerate(rows.round(3))]
+        self.patients.write_text("\n".join([f"id,{','.join(COLUMNS)}", *lines, ""]))
+        held = random.random((150, len(ITEMS) - 1)) < 0.45
+        baskets = [[ITEMS[0], *np.array(ITEMS[1:])[row]] for row in held]
+        self.prescriptions.write_text("".join(f"{','.join(basket)}\n" for basket in baskets))
+
+    def trust(self):
+        self.member.trust(self.member.overview().roster_fingerprint)
+
+    def share(self, **settings):
+        self.member.share("patients", self.patients, ReadOptions(id="id"), **settings)
+        baskets = ReadOptions(layout="basket")
+        self.member.share("prescriptions", self.prescriptions, baskets, **settings)
+
+    def spawn(self, *arguments, **settings):
+        log = self.home.with_name(f"{self.name}-{arguments[0]}.log")
+        return Process(log, arguments, environment(HUSHMINE_HOME=str(self.home), **settings))
+
+    def serve(self, **settings):
+        self.server = self.spawn("serve", **settings)
+
+    def kill(self):
+        if self.server:
+            self.server.kill()
+            self.server = None
+
+    def run(self, dataset="patients", job=None, **settings):
+        return self.member.run(dataset, job or JOBS[dataset], **settings)
+
+    def case(self, request_id):
+        return self.member.store.read().state.cases.get(request_id)
+
+
+class Group(ExitStack):
+    """Members who have joined, confirmed the roster and, if `share` says how, shared."""
+
+    def __init__(self, folder: Path, url, names=NAMES, share=None):
+        super().__init__()
+        self.folder, self.url = folder, url
+        founder = Member.create(PASSPHRASE, "clinics", names[0], url, folder / names[0])
+        self.sites = []
+        self._add(founder, names[0])
+        for name in names[1:]:
+            self.admit(name)
+        for site in self.sites:
+            site.trust()
+            if share is not None:
+                site.share(**share)
+
+    def __iter__(self):
+        return iter(self.sites)
+
+    def admit(self, name):
+        code = self.sites[0].member.invite(name)
+        return self._add(Member.join(PASSPHRASE, code, self.folder / name), name)
+
+    def _add(self, member, name):
+        self.sites.append(Site(member, name, len(self.sites)))
+        self.callback(self.sites[-1].kill)
+        return self.sites[-1]
+
+    def serve(self, *sites, **settings):
+        """As processes."""
+        for site in sites:
+            site.serve(**settings)
+        for site in sites:
+            site.server.says("is online")
+
+    def serve_here(self, *sites):
+        """On threads of this process, which starts sooner."""
+        servers = [self.enter_context(site.member.server()) for site in sites]
+        until(lambda: all(server.session.online for server in servers))
+        return servers
+
+    def rehearsal(self, dataset, job=None):
+        job = job or JOBS[dataset]
+        return run_local(job, [site.member.load(dataset, kind_of(job)).data for site in self])
