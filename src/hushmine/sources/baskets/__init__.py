@@ -1,0 +1,1 @@
+"""Chunks as baskets of numbered items."""

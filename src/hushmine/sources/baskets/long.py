@@ -1,0 +1,93 @@
+"""The long layout: a row for each item, anywhere in the source, under its basket's key.
+
+Each row becomes a few floats, so that `Shard.regroup` can bring a basket's rows into one part.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from hushmine.data import BasketPart, Floats, Ints
+from hushmine.sources.baskets import raw
+from hushmine.sources.baskets.plan import BasketPlan
+from hushmine.sources.baskets.rows import numbered
+from hushmine.sources.cells import NO_NAME, as_text, blank_rows
+from hushmine.sources.chunks import Chunk
+
+# The key is 104 bits of hash, in two floats that hold them exactly.
+_KEY_HIGH, _KEY_LOW, _DATE, _ITEM = range(4)
+_SPARE_BITS = 12
+_NO_DATE = -1.0
+
+
+class LongRows(NamedTuple):
+    rows: Floats
+    names: list[str]
+    counts: Ints
+
+
+class Grouped(NamedTuple):
+    baskets: BasketPart
+    spanning: int
+    """How many baskets have rows of several dates."""
+
+
+def long_rows(plan: BasketPlan, chunk: Chunk) -> tuple[LongRows, int, int]:
+    """The rows with a key, how many have none, and how many the chunk has in all."""
+    frame = chunk.frame()
+    assert plan.columns is not None
+    marks = [*NO_NAME, *plan.missing]
+    keys = pl.DataFrame(as_text(frame[name]) for name in plan.by)
+    keyed = keys.select(pl.all_horizontal(~pl.all().is_in(marks).fill_null(True))).to_series()
+    keyless = frame.height - int(keyed.sum())
+    if keyless and plan.has_blank_rows:
+        keyless -= int(blank_rows(frame).sum())
+    kept, keys = frame.filter(keyed), keys.filter(keyed)
+    codes, names = numbered(as_text(kept[plan.columns[0]]).fill_null(""))
+    # With the cells' lengths in front, no two keys join into the same text.
+    lengths = [pl.col(name).str.len_bytes() for name in keys.columns[:-1]]
+    key = keys.select(pl.concat_str(*lengths, pl.all(), separator=" ")).to_series()
+    rows = np.empty((kept.height, 4))
+    rows[:, _KEY_HIGH], rows[:, _KEY_LOW] = _hashed(key, 1), _hashed(key, 2)
+    rows[:, _DATE], rows[:, _ITEM] = _NO_DATE, codes
+    if plan.date is not None:
+        days = as_text(kept[plan.date]).str.replace(r"[ T][0-9]{1,2}:.*", "")
+        rows[:, _DATE] = np.where(days.is_null().to_numpy(), _NO_DATE, _hashed(days, 0))
+    return LongRows(rows, names, np.bincount(codes, minlength=len(names))), keyless, frame.height
+
+
+def _hashed(text: pl.Series, seed: int) -> Floats:
+    return np.asarray(text.hash(seed).to_numpy() >> _SPARE_BITS, np.float64)
+
+
+def recoded(numbers: Mapping[str, int], part: LongRows) -> Floats:
+    table = np.array([numbers[name] for name in part.names], np.float64)
+    rows = part.rows.copy()
+    rows[:, _ITEM] = table[rows[:, _ITEM].astype(np.intp)]
+    return rows
+
+
+def destination(parts: int, rows: Floats) -> Ints:
+    return rows[:, _KEY_HIGH].astype(np.int64) % parts
+
+
+def grouped(items: int, rows: Floats) -> Grouped:
+    """Baskets in the order of their first rows."""
+    frame = pl.DataFrame({"high": rows[:, _KEY_HIGH], "low": rows[:, _KEY_LOW]})
+    first_rows = frame.with_row_index().select(pl.col("index").first().over("high", "low"))
+    firsts = first_rows.to_series().to_numpy()
+    is_first = firsts == np.arange(len(rows))
+    baskets, count = (np.cumsum(is_first) - 1)[firsts], int(is_first.sum())
+
+    dated = rows[:, _DATE] != _NO_DATE
+    days, one_day = rows[dated, _DATE], np.zeros(count)
+    one_day[baskets[dated]] = days
+    spanning = len(np.unique(baskets[dated][days != one_day[baskets[dated]]]))
+
+    # Shifted by one, so that a dropped item has a code too.
+    codes = rows[:, _ITEM].astype(np.int32) - raw.DROPPED
+    ordered = raw.from_pairs(baskets, codes, [""] * (items + 1), count)
+    table = np.arange(raw.DROPPED, items, dtype=np.int32)
+    return Grouped(raw.distinct(ordered.offsets, ordered.codes, table, items), spanning)

@@ -1,0 +1,96 @@
+"""Cells as text, and the marks for a missing value."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hushmine.data import Array
+from hushmine.errors import InputError
+from hushmine.sources.chunks import Grid
+
+# Among numbers, in any letter case.
+NO_NUMBER = frozenset(
+    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "\\n"]
+)
+# Among names, only as programs write them: Na is sodium, and None may be an answer.
+NO_NAME = frozenset(["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "\\N"])
+
+_EXACT_INTEGERS = 2**53
+_SHOWN_CHARACTERS = 60
+_SHOWN_NAMES = 24
+
+
+def cell_text(value: Any) -> str:
+    """A Python value as text. 3.0 is '3', since a gap turns a column of integers into floats."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, float | Decimal):
+        if math.isnan(value):
+            return ""
+        if abs(float(value)) < _EXACT_INTEGERS and value == int(value):
+            return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A column as trimmed text, written as `cell_text` writes it. An empty cell is null."""
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        column = column.cast(pl.String).str.replace(r"\.0+$", "").replace("NaN", None)
+    elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        column = pl.Series(column.name, list(map(cell_text, column.to_list())), pl.String)
+    text = column.cast(pl.String).str.strip_chars()
+    empty = text == ""
+    return text.set(empty.fill_null(False), None) if empty.any() else text
+
+
+def as_grid(rows: pl.DataFrame) -> Grid:
+    columns = (as_text(column).fill_null("").to_list() for column in rows)
+    return list(map(list, zip(*columns, strict=True)))
+
+
+def blank_rows(frame: pl.DataFrame) -> Array:
+    blank = np.ones(frame.height, np.bool_)
+    for column in frame:
+        places = np.flatnonzero(blank)
+        cells = column.gather(places)
+        blank[places] = (as_text(cells) if cells.dtype == pl.String else cells).is_null().to_numpy()
+    return blank
+
+
+def column_of(values: Sequence[Any]) -> pl.Series:
+    """Python values as one column: typed if they all fit one type, else text."""
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds == {bool}:
+            return pl.Series(values, dtype=pl.Boolean)
+        if kinds == {int}:
+            return pl.Series(values, dtype=pl.Int64)
+        if kinds == {float}:
+            return pl.Series(values, dtype=pl.Float64)
+        if kinds <= {str}:
+            return pl.Series(values, dtype=pl.String)
+    except (TypeError, OverflowError):
+        pass  # An integer beyond 64 bits keeps its digits as text.
+    except UnicodeError:
+        raise InputError("The data holds text that is not valid Unicode.") from None
+    if kinds and all(
+        kind.__name__ in ("list", "tuple", "set", "frozenset", "ndarray") for kind in kinds
+    ):
+        lists = [None if held is None else list(map(cell_text, held)) for held in values]
+        return pl.Series(lists, dtype=pl.List(pl.String))
+    return column_of([cell_text(value) or None for value in values])
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _SHOWN_NAMES
+    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")

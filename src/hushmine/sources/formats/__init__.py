@@ -1,0 +1,1 @@
+"""Each way of storing data, as sheets of chunks."""

@@ -1,0 +1,155 @@
+"""SQLite, PostgreSQL and MySQL, read in a read-only transaction and a batch at a time."""
+
+import importlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+
+from hushmine.errors import InputError, missing_extra
+from hushmine.sources.address import Address, source_name
+from hushmine.sources.cells import column_of, listed
+from hushmine.sources.chunks import Chunk, FrameChunk, Sheet, first_line
+from hushmine.sources.options import ReadOptions
+
+_CONNECT_SECONDS = 15
+_BATCH_CELLS = 500_000
+_DRIVERS = {
+    "sqlite": "sqlite3",
+    "postgresql": "psycopg",
+    "postgres": "psycopg",
+    "mysql": "pymysql",
+    "mariadb": "pymysql",
+}
+_MYSQL_SETTINGS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "password")
+_OWN_TABLES = (
+    "SELECT table_name FROM information_schema.tables WHERE table_schema = {} ORDER BY table_name"
+)
+_TABLE_LISTS = {
+    "sqlite3": "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name",
+    "psycopg": _OWN_TABLES.format("current_schema()"),
+    "pymysql": _OWN_TABLES.format("database()"),
+}
+
+
+class DatabaseSheet(Sheet):
+    def __init__(self, url: str, options: ReadOptions, name: str | None = None) -> None:
+        self.name = name or source_name(url)
+        self._address = Address.parse(url)
+        if self._address.scheme not in _DRIVERS:
+            raise InputError(
+                f"{self.name} is no source that hushmine reads. Give a file, a folder, "
+                "or a URL that starts with sqlite://, postgresql:// or mysql://."
+            )
+        self._kind = _DRIVERS[self._address.scheme]
+        try:
+            self._driver = importlib.import_module(self._kind)
+        except ImportError:
+            raise missing_extra("Reading this database", "sql") from None
+        if options.query is not None:
+            self.form, self._query = "the result of the query", options.query
+        else:
+            table = self._only_table() if options.table is None else options.table
+            self.form = f"table {table!r}"
+            self._query = f"SELECT * FROM {self._quoted(table)}"  # noqa: S608
+        self._started: Iterator[Any] | None = self._batches(self._query)
+        self.columns = next(self._started)
+
+    def chunks(self, start: int, names: Sequence[str], size: int) -> Iterator[Chunk]:
+        batches, self._started = self._started, None
+        if batches is None:
+            batches = self._batches(self._query)
+            if next(batches) != self.columns:
+                raise InputError(f"{self.name} changed while it was read. Run the command again.")
+        for rows in batches:
+            columns = map(column_of, zip(*rows, strict=True))
+            yield FrameChunk(pl.DataFrame(dict(zip(names, columns, strict=True))))
+
+    def _tables(self) -> list[str]:
+        _, *batches = self._batches(_TABLE_LISTS[self._kind])
+        return [row[0] for rows in batches for row in rows]
+
+    def _only_table(self) -> str:
+        tables = self._tables()
+        if len(tables) != 1:
+            raise InputError(
+                f"Say what to read from {self.name} with --table or --query. "
+                f"Its tables are: {listed(tables) or 'none'}."
+            )
+        return tables[0]
+
+    def _quoted(self, table: str) -> str:
+        """A dot parts the schema from the table, unless a table has that very name."""
+        mark = '"' if self._kind == "psycopg" else "`"
+        parts = table.split(".") if "." in table and table not in self._tables() else [table]
+        return ".".join(mark + part.replace(mark, 2 * mark) + mark for part in parts)
+
+    def _batches(self, query: str) -> Iterator[Any]:
+        """The column names, and then lists of rows."""
+        with self._cursor() as cursor:
+            cursor.execute(query)
+            if not cursor.description:
+                raise InputError(f"The query gives no rows from {self.name}. Use SELECT.")
+            yield [column[0] for column in cursor.description]
+            while rows := cursor.fetchmany(1 + _BATCH_CELLS // len(cursor.description)):
+                yield rows
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        connect = {"sqlite3": _sqlite, "psycopg": _postgresql, "pymysql": _mysql}[self._kind]
+        try:
+            with connect(self._driver, self._address) as cursor:
+                yield cursor
+        except InputError:
+            raise
+        except (self._driver.Error, ValueError, OSError) as error:
+            # The driver's exception is not chained: it may quote the password.
+            reason = first_line(Exception(self._address.scrub(str(error))))
+            raise InputError(f"{self.name} cannot be read: {reason}.") from None
+
+
+@contextmanager
+def _sqlite(_driver: Any, address: Address) -> Iterator[Any]:
+    """sqlite:///a/b.db is /a/b.db to some tools and a/b.db to others, so either may be meant."""
+    written = unquote(address.rest)
+    paths = {path.resolve() for path in map(Path, (written, written[1:] * (written[:1] == "/")))}
+    found = sorted(path for path in paths if path.is_file())
+    if len(found) != 1:
+        problem = f"could be {found[0]} or {found[1]}" if found else "does not exist"
+        raise InputError(f"The SQLite file {written} {problem}. Give its plain path.")
+    uri = f"{found[0].as_uri()}?mode=ro"
+    with closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as connection:
+        connection.execute("PRAGMA query_only = ON")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        yield connection.cursor()
+
+
+@contextmanager
+def _postgresql(driver: Any, address: Address) -> Iterator[Any]:
+    settings = {"connect_timeout": _CONNECT_SECONDS, **address.login("dbname"), **address.settings}
+    with closing(driver.connect(**settings)) as connection:
+        connection.read_only = True
+        # A named cursor leaves the rows on the server until they are fetched.
+        with connection.cursor("hushmine") as cursor:
+            yield cursor
+
+
+@contextmanager
+def _mysql(driver: Any, address: Address) -> Iterator[Any]:
+    if unknown := address.settings.keys() - {*_MYSQL_SETTINGS, "charset"}:
+        raise ValueError(f"a MySQL URL takes {listed(_MYSQL_SETTINGS)}, not {min(unknown)}")
+    settings = {
+        "connect_timeout": _CONNECT_SECONDS,
+        **address.login("database"),
+        **address.settings,
+    }
+    if "ssl_ca" in settings:
+        settings |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
+    with closing(driver.connect(**settings)) as connection:
+        cursor = connection.cursor(driver.cursors.SSCursor)
+        cursor.execute("SET SESSION TRANSACTION READ ONLY")
+        yield cursor

@@ -1,0 +1,225 @@
+"""CSV, TSV and FIMI files."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from hushmine import limits
+from hushmine.errors import InputError
+from hushmine.sources.chunks import (
+    HEAD_ROWS,
+    POLARS_ERRORS,
+    Chunk,
+    Grid,
+    RowError,
+    Sheet,
+    text_frame,
+)
+from hushmine.sources.formats.textfile import Block, TextFile, occurrences
+from hushmine.sources.options import ReadOptions
+from hushmine.text import counted
+
+# The earlier ones are rarer inside a field, so they win a tie.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_HEAD_BYTES = 2**18
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMERALS = re.compile(r"[-+.\deE \t\r]*")
+_SPACED_SUFFIXES = (".dat", ".txt", ".data", ".fimi")
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+
+
+class DelimitedSheet(Sheet):
+    def __init__(self, file: TextFile, suffix: str, options: ReadOptions, usual: str | None):
+        """`usual` is the separator of the source's other files."""
+        self.name, self._file = file.name, file
+        first = next(file.blocks(_HEAD_BYTES), None)
+        self._top = first.data if first else b""
+        if self._top.startswith(b"```"):
+            raise InputError(f"{self.name} starts with a code fence. Remove the ``` lines.")
+        self.separator: str = options.separator or _separator(
+            self._top.decode(), suffix, options, usual
+        )
+        marks = _SEPARATORS.get(self.separator, repr(self.separator))
+        self.form = f"{file.encoding.upper()} text, separated by {marks}"
+
+    @cached_property
+    def head(self) -> Grid:  # type: ignore[override]
+        try:
+            rows = islice(records(self._top, self.separator), HEAD_ROWS)
+            return [[cell.strip() for cell in row] for row in rows]
+        except RowError as error:
+            raise error.at(self.name) from None
+
+    def chunks(self, start: int, names: Sequence[str], size: int) -> Iterator[Chunk]:
+        skip = _length_of_records(self._top, self.separator, start)
+        for block in self._file.blocks(max(size, skip)):
+            yield DelimitedChunk(block, skip, self.separator, tuple(names))
+            skip = 0
+
+
+@dataclass(frozen=True)
+class DelimitedChunk(Chunk):
+    block: Block
+    skip: int
+    """The bytes of titles and header."""
+    separator: str
+    names: tuple[str, ...]
+
+    @property
+    def data(self) -> bytes:
+        return self.block.data[self.skip :]
+
+    def frame(self, limit: int | None = None) -> pl.DataFrame:
+        block = self.block if limit is None else self.block.start(self.skip + _HEAD_BYTES)
+        data = block.data[self.skip :]
+        rows = self._by_polars(data, {}, decimal_comma=False)
+        if rows is None:
+            rows = self._by_python(data)
+        return rows if limit is None else rows.head(limit)
+
+    def typed_frame(self, numeric: Collection[str], decimal: str | None) -> pl.DataFrame:
+        """As `frame`, but quicker where the `numeric` columns hold nothing but plain numbers."""
+        data = self.data
+        # Polars would take the point in 1.234,5 or in 1.234 for a decimal mark.
+        if decimal != "," or b"." not in data:
+            types = dict.fromkeys(numeric, pl.Float64 if decimal else pl.Int64)
+            rows = self._by_polars(data, types, decimal_comma=decimal == ",")
+            if rows is not None:
+                return rows
+        return self.frame()
+
+    def _by_polars(
+        self, data: bytes, types: Mapping[str, type[pl.DataType]], *, decimal_comma: bool
+    ) -> pl.DataFrame | None:
+        """None unless the text is regular, since Polars guesses where it is not."""
+        if not _quotes_are_regular(data, self.separator):
+            return None
+        try:
+            rows = pl.read_csv(
+                data,
+                has_header=False,
+                separator=self.separator,
+                schema={name: types.get(name, pl.String) for name in self.names},
+                decimal_comma=decimal_comma,
+            )
+        except POLARS_ERRORS:
+            return None
+        if self.separator == " " and any(column.has_nulls() for column in rows):
+            return None
+        return None if self._has_short_rows(data, rows) else rows
+
+    def _has_short_rows(self, data: bytes, rows: pl.DataFrame) -> bool:
+        if not rows.to_series(-1).has_nulls():
+            return False
+        inside = sum(
+            column.str.count_matches(self.separator, literal=True).sum()
+            for column in rows
+            if column.dtype == pl.String
+        )
+        blank = rows.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        full = [(rows.width - 1) * height for height in (rows.height, rows.height - blank)]
+        return occurrences(data, self.separator) - inside not in full
+
+    def _by_python(self, data: bytes) -> pl.DataFrame:
+        width = len(self.names)
+        rows: list[Sequence[str | None]] = []
+        for place, row in enumerate(records(data, self.separator)):
+            if len(row) != width:
+                if not any(map(str.strip, row)):
+                    row = [""] * width
+                elif len(row) < width or any(map(str.strip, row[width:])):
+                    raise RowError(self._wrong_width(len(row)), place)
+            rows.append([cell or None for cell in row[:width]])
+        return text_frame(rows, self.names)
+
+    def _wrong_width(self, fields: int) -> str:
+        advice = "Mend or remove the row, or check --delimiter."
+        if self.separator == "," and fields > len(self.names):
+            advice += " A comma inside a value needs quotes around it, or --decimal ','."
+        return f"it has {counted(fields, 'field')}, where the table has {len(self.names)}. {advice}"
+
+
+def records(data: bytes, separator: str) -> Iterator[list[str]]:
+    """Each record's fields, exactly but slowly."""
+    place = 0
+    try:
+        for row in _reader(_lines(data), separator):
+            yield row
+            place += 1
+    except csv.Error:
+        raise RowError("a quote is opened and not closed where the field ends.", place) from None
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return map(bytes.decode, io.BytesIO(data))
+
+
+def _reader(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    elif separator != "\t":
+        padded = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
+        lines = (padded.sub('"', line) if '" ' in line else line for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _length_of_records(data: bytes, separator: str, count: int) -> int:
+    stream = io.BytesIO(data)
+    for _ in islice(_reader(map(bytes.decode, stream), separator), count):
+        pass
+    return stream.tell()
+
+
+def _quotes_are_regular(data: bytes, separator: str) -> bool:
+    """Whether every quote opens a field, closes one, or is doubled inside one."""
+    if b'"' not in data:
+        return True
+    codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    is_edge = np.isin(np.arange(256), list(f'"\r\n{separator}'.encode()))
+    outside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+    return len(quotes) % 2 == 0 and bool(is_edge[outside].all())
+
+
+def _separator(text: str, suffix: str, options: ReadOptions, usual: str | None) -> str:
+    if declared := re.match(r'"?sep=([\t -~])"?\r?\n', text, re.IGNORECASE):
+        return declared[1] if declared[1] != '"' else ","
+    bare = _QUOTED.sub("q", text) if '"' in text else text
+    present = [mark for mark in "\t;|," if mark in bare and mark != options.decimal]
+    lines: Iterator[str]
+    lines = (line for line in io.StringIO(bare) if line.strip() and line[0] not in "#%@")
+    if present:
+        top = list(islice(lines, 20 * HEAD_ROWS))
+        if mark := _likeliest(present, top, usual):
+            return mark
+        lines = iter(top)
+    if usual:
+        return usual
+    body = [line.strip() for line in islice(lines, HEAD_ROWS)][1:] or [bare.strip()]
+    numerals = all(map(_NUMERALS.fullmatch, body)) and any(" " in line for line in body)
+    if numerals or suffix in _SPACED_SUFFIXES:
+        return " "
+    return "\t" if suffix == ".tsv" or options.decimal == "," else ","
+
+
+def _likeliest(marks: list[str], lines: list[str], usual: str | None) -> str | None:
+    """The mark that most lines hold, and of those the one that gives a regular table."""
+    tallies = {mark: Counter(line.count(mark) for line in lines) for mark in marks}
+    reach = {mark: len(lines) - tally.pop(0, 0) for mark, tally in tallies.items()}
+    if not any(reach.values()):
+        return None
+    common = [mark for mark in marks if reach[mark] >= 0.8 * max(reach.values())]
+    if usual in common:
+        return usual
+    regular = {mark: max(tallies[mark].values()) for mark in common}
+    best = max(common, key=regular.__getitem__)
+    return best if regular[best] >= 0.9 * len(lines) else common[0]

@@ -1,0 +1,1 @@
+"""Where parsed parts are kept: in memory, in temporary files, or on Dask workers."""

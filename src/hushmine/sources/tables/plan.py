@@ -1,0 +1,187 @@
+"""Which columns of a table are measurements, and how their numbers are written."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from hushmine import limits
+from hushmine.errors import InputError
+from hushmine.sources.cells import listed, quoted
+from hushmine.sources.columns import find_columns, is_id, is_unnamed
+from hushmine.sources.numbers import Mark, decimal_mark, has_mark, parse, present
+from hushmine.sources.reading import Reading
+from hushmine.sources.source import SAMPLE_ROWS, Source, stacked
+from hushmine.text import counted
+
+_COUNTER_ROWS = 20
+_WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
+
+
+class Unsettled(InputError):
+    """The first rows did not show enough to plan for the later ones."""
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    used: tuple[str, ...]
+    id: str | None
+    empty: tuple[str, ...]
+    """Columns that are skipped only for as long as they hold nothing."""
+    decimal: Mark | None
+    """None for as long as all numbers are whole."""
+    percent: frozenset[str]
+    missing: tuple[str, ...]
+    has_blank_rows: bool
+
+
+def first_values(source: Source) -> dict[str, pl.Series]:
+    return {column.name: _given(column, source) for column in source.sample()}
+
+
+def values_throughout(source: Source) -> dict[str, pl.Series]:
+    """From a pass over all rows: each column's first values, and its first with a mark."""
+    kept: dict[str, list[pl.Series]] = {name: [] for name in source.names}
+    marked: dict[str, list[pl.Series]] = {name: [] for name in source.names}
+    for _, rows in source.frames(source.chunks()):
+        for name in source.names:
+            values = _given(rows[name], source)
+            room = max(0, SAMPLE_ROWS - sum(map(len, kept[name])))
+            if room or not kept[name]:
+                kept[name].append(values.head(room).rechunk())
+            if values.dtype == pl.String and sum(map(len, marked[name])) < SAMPLE_ROWS:
+                later = values.slice(room)
+                marked[name].append(later.filter(has_mark(later)).head(SAMPLE_ROWS // 10))
+    return {name: stacked(kept[name] + marked[name]) for name in source.names}
+
+
+def _given(column: pl.Series, source: Source) -> pl.Series:
+    if column.dtype == pl.String:
+        plain = column.cast(pl.Float64, strict=False)
+        if source.options.na or plain.null_count() > column.null_count():
+            column = present(column, source.options.na)
+    return column.drop_nulls()
+
+
+def plan_table(
+    source: Source, values: dict[str, pl.Series], reading: Reading, *, final: bool
+) -> TablePlan:
+    """`final` says that `values` speak for all rows, and not just for the first."""
+    options, names = source.options, source.names
+    chosen = find_columns(options.columns, names, source.name)
+    excluded = find_columns(options.exclude, names, source.name)
+    id_column = _id_column(source, values, chosen)
+    skipped: dict[str, str] = {}
+    for name in names:
+        if chosen:
+            reason = None if name in chosen else "not chosen"
+        elif name in excluded:
+            reason = "excluded"
+        elif values[name].is_empty():
+            reason = "empty"
+        elif name == id_column or is_id(name):
+            reason = "id"
+        else:
+            reason = "unnamed" if is_unnamed(name) else _unfit(values[name], reading)
+        if reason:
+            skipped[name] = reason
+    used = chosen or [name for name in names if name not in skipped]
+    empty = [name for name, reason in skipped.items() if reason == "empty"]
+    if not used and empty and not final:
+        raise Unsettled("")
+    shown = [f"{name} ({reason})" for name, reason in skipped.items()]
+    _check(used, values, shown, source.name)
+
+    texts = [values[name] for name in used if values[name].dtype == pl.String]
+    decimal = options.decimal or _decimal(texts, source, final)
+    percent = [text.name for text in texts if 2 * text.str.ends_with("%").sum() > len(text)]
+    reading.facts.append(f"using {counted(len(used), 'column')}: {listed(used)}")
+    if skipped:
+        reading.facts.append(f"skipped {listed(shown)}")
+    if decimal == ",":
+        reading.facts.append("numbers have a decimal comma")
+    elif any(text.str.contains(",", literal=True).any() for text in texts):
+        reading.facts.append("a comma in a number separates thousands (or use --decimal ',')")
+    if percent:
+        reading.facts.append(f"percentages are read as fractions in {listed(percent)}")
+    if not chosen:
+        _warn_of_counters(used, values, reading)
+    watched = () if final else tuple(empty)
+    return TablePlan(
+        tuple(used),
+        id_column,
+        watched,
+        decimal,
+        frozenset(percent),
+        options.na,
+        source.has_blank_rows,
+    )
+
+
+def _id_column(source: Source, values: dict[str, pl.Series], chosen: list[str]) -> str | None:
+    if source.options.id is not None:
+        return find_columns([source.options.id], source.names, source.name)[0]
+    free = [name for name in source.names if name not in chosen and len(values[name])]
+    return next(iter([*filter(is_id, free), *filter(is_unnamed, free)]), None)
+
+
+def is_numeric(values: pl.Series) -> bool:
+    """A column that is half numbers is numeric, and the rest of it is then an error."""
+    if values.dtype != pl.String:
+        return values.dtype.is_numeric()
+    return 2 * _numerals(values) >= len(values) > 0
+
+
+def _numerals(text: pl.Series) -> int:
+    with_point = parse(text, ".")
+    others = text.filter(with_point.is_null())
+    return with_point.count() + (parse(others, ",").count() if len(others) else 0)
+
+
+def _unfit(values: pl.Series, reading: Reading) -> str | None:
+    if is_numeric(values):
+        return None
+    if values.dtype == pl.Boolean:
+        return "true or false"
+    if values.dtype != pl.String:
+        return "dates or times" if values.dtype.is_temporal() else "text"
+    if 2 * values.str.contains(_WITH_UNIT).sum() > len(values) or 5 * _numerals(values) > len(
+        values
+    ):
+        example = values.filter(parse(values, ".").is_null())[0]
+        reading.warnings.append(
+            f"column {values.name!r} is skipped because of text such as {quoted(example)}. "
+            "If it is a measurement, leave only numbers in it, or name marks with --na"
+        )
+    return "text"
+
+
+def _check(used: list[str], values: dict[str, pl.Series], skipped: list[str], name: str) -> None:
+    if not used:
+        raise InputError(
+            f"{name} has no numeric column: {listed(skipped)}. Check --delimiter and --header, "
+            "or choose with --columns. For baskets of items, use itemsets or rules."
+        )
+    if len(used) > limits.MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {len(used):,} numeric columns, and the limit is {limits.MAX_COLUMNS:,}. "
+            "Choose some with --columns."
+        )
+
+
+def _decimal(texts: list[pl.Series], source: Source, final: bool) -> Mark | None:
+    separator = source.first.separator
+    try:
+        mark = decimal_mark(texts, separator, source.name)
+    except InputError:
+        if final:
+            raise
+        raise Unsettled("") from None
+    return mark or ("." if final or separator in (",", " ") else None)
+
+
+def _warn_of_counters(used: list[str], values: dict[str, pl.Series], reading: Reading) -> None:
+    first = values[used[0]].cast(pl.Float64, strict=False)
+    if len(first) >= _COUNTER_ROWS and (first.diff().slice(1).fill_null(0) == 1).all():
+        reading.warnings.append(
+            f"column {used[0]!r} counts the rows. If it is no measurement, name it with --id"
+        )
