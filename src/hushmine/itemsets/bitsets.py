@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     lines: Ints
     """For the node of each item, the length of the rows under it."""
 
-    def count(self, joins: Joins, counts: Array) -> None:
+    def count_joins(self, joins: Joins, counts: Array) -> None:
         known, longest_row = joins.known, int(self.lines.max())
 
         def count_span(start: int, stop: int) -> None:

@@ -73,7 +73,7 @@ class LocalCounter:
         return total
 
 
-def _read_only(array: Array, kind: type[np.generic]) -> Array:
+def read_only(array: Array, kind: type[np.generic]) -> Array:
     """Sources give arrays both writable and not, and each sort would compile a kernel anew."""
     view = np.ascontiguousarray(array, kind).view()
     view.flags.writeable = False
@@ -83,14 +83,14 @@ def _read_only(array: Array, kind: type[np.generic]) -> Array:
 def _count_items(items: int, part: BasketPart) -> Ints:
     counts = np.zeros(items, np.int64)
     if len(part.offsets):
-        _tally(_read_only(part.items[part.offsets[0] : part.offsets[-1]], np.int32), counts)
+        _tally(read_only(part.items[part.offsets[0] : part.offsets[-1]], np.int32), counts)
     return counts
 
 
 def _cut_into_blocks(
     kind: type[Block], ranks: Array, frequent: int, part: BasketPart
 ) -> list[Block]:
-    offsets, items = _read_only(part.offsets, np.int64), _read_only(part.items, np.int32)
+    offsets, items = read_only(part.offsets, np.int64), read_only(part.items, np.int32)
     baskets = len(offsets) - 1
     if baskets < 1:
         return []
@@ -121,7 +121,7 @@ def _keep_rows(known: Lattice, allowance: float, blocks: list[Block]) -> list[Ro
 def _count_joins(joins: Joins, blocks: list[Rows | SparseBlock]) -> Array:
     counts = np.zeros(len(joins), np.uint32)
     for block in blocks:
-        (block if isinstance(block, Rows) else block.rows(joins.known)).count(joins, counts)
+        (block if isinstance(block, Rows) else block.rows(joins.known)).count_joins(joins, counts)
     return counts
 
 

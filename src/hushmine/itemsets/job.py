@@ -1,6 +1,8 @@
 """What a job on baskets asks for: itemsets or, given a confidence, rules."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, Self, get_args
+
+import msgspec
 
 from hushmine import limits
 from hushmine.errors import InputError
@@ -69,6 +71,10 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
             return limits.MAX_FREQUENT_ITEMS
         return self.max_length + (self.keep != "all")
 
+    def but(self, **changes: Any) -> Self:
+        """The job with some values changed, checked afresh."""
+        return type(self)(**msgspec.structs.asdict(self) | changes)
+
     def in_words(self) -> list[str]:
         """Every setting of its own, as sentences."""
         kind = "itemsets" if self.keep == "all" else f"{self.keep} itemsets"
@@ -80,6 +86,8 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
             lines = [f"Find the rules of confidence {confidence} or more among {frequent}."]
         if conditions := self._conditions():
             lines.append(f"Keep only those with {'; '.join(conditions)}.")
+        if self.keep != "all" and self.max_length is not None:
+            lines.append(f"To tell which are {self.keep}, those one item longer are found too.")
         if self.non_redundant:
             lines.append(
                 "Leave out a rule if one with only some of its antecedents is as confident."
@@ -103,6 +111,12 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
             if names:
                 conditions.append(f"{' and '.join(map(repr, names))} among the {side}")
         return conditions
+
+
+def keep_of(*, closed: bool, maximal: bool) -> Keep:
+    if closed and maximal:
+        raise InputError("Ask for closed or for maximal itemsets, not both.")
+    return "closed" if closed else "maximal" if maximal else "all"
 
 
 def _require_share(name: str, share: Ratio) -> None:

@@ -1,5 +1,6 @@
 """All the frequent itemsets and their pooled counts, as a prefix tree in a few arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,6 +60,23 @@ class Lattice:
             nodes = self.parent[nodes]
         return rows
 
+    def count_of(self, items: Sequence[int]) -> int | None:
+        """The count of a set of items in rising order, if it is frequent."""
+        node = 0
+        for item in items:
+            start, stop = self.first_child[node : node + 2]
+            node = start + np.searchsorted(self.item[start:stop], item)
+            if node == stop or self.item[node] != item:
+                return None
+        return int(self.count[node])
+
+    def up_to(self, length: int) -> "Lattice":
+        """The lattice as it was when the itemsets of this length had just been found."""
+        edges = self.edges[: length + 2]
+        size = edges[-1]
+        first_child = np.minimum(self.first_child[: size + 1], size)
+        return Lattice(self.parent[:size], self.item[:size], self.count[:size], first_child, edges)
+
     @cached_property
     def subsets(self) -> tuple[Array, Ints]:
         """`(links, starts)`: a node less its `j`-th item is node `links[starts[node] + j]`."""
@@ -83,7 +101,9 @@ class GrowingLattice:
         self._threshold = threshold
         self._size = 1
         self._edges = [0, 1]
-        self._arrays = [np.zeros(2, kind) for kind in (np.int32, np.uint16, np.int64, np.int32)]
+        self._arrays: list[Array] = [
+            np.zeros(2, kind) for kind in (np.int32, np.uint16, np.int64, np.int32)
+        ]
         self._arrays[2][0] = rows
         items = len(item_counts)
         self.make_room(items)
@@ -117,7 +137,8 @@ class GrowingLattice:
     def finish_level(self) -> bool:
         """Whether any itemset was added since the last call."""
         below, start = self._edges[-2:]
-        sound = _adopt(*self._arrays, below, start, self._size, self._threshold)
+        parent, _, count, first_child = self._arrays
+        sound = _adopt(parent, count, first_child, below, start, self._size, self._threshold)
         if self._size > start:
             self._edges.append(self._size)
         # Every subset of a frequent itemset is frequent.
@@ -142,7 +163,6 @@ def child_with(item: Array, first_child: Array, node: int, wanted: int) -> int:
 @kernel
 def _adopt(
     parent: Array,
-    item: Array,
     count: Array,
     first_child: Array,
     below: int,

@@ -10,7 +10,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from hushmine.data import Ints
+from hushmine.data import Floats, Ints
 from hushmine.errors import InputError
 
 Number = float | str | Fraction | Decimal
@@ -51,6 +51,11 @@ class Ratio(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         fits = int(counts.max(initial=0)) * self.numerator < 2**63
         exact = counts if fits else counts.astype(object)
         return np.asarray(-(-exact * self.numerator // self.denominator), np.int64)
+
+    def excess(self, counts: Ints, total: int) -> Floats:
+        """Each count less this share of `total`."""
+        least = self.of(total)
+        return (counts - least).astype(np.float64) + float(least - self.fraction * total)
 
     def percent(self) -> str:
         return f"{float(100 * self.fraction):.10g}%"

@@ -48,6 +48,15 @@ class Itemsets:
         return cls(lattice, keys, spellings, listed, rules, notes)
 
 
+def headline(job: ItemsetJob, found: Itemsets) -> str:
+    kind = "frequent" if job.keep == "all" else job.keep
+    what = counted(len(found), "rule" if job.wants_rules else f"{kind} itemset")
+    line = f"{what} in {counted(found.rows, 'basket')}, at support {job.min_support.percent()}"
+    if job.min_confidence is None:
+        return line
+    return f"{line} and confidence {job.min_confidence.percent()}"
+
+
 def _listed(job: ItemsetJob, lattice: Lattice) -> Array:
     beyond = lattice.longest + 1
     start = lattice.edges[min(job.min_length, beyond)]

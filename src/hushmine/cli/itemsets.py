@@ -1,0 +1,164 @@
+"""`hushmine itemsets` and `hushmine rules`, and `apply` for their results."""
+
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from hushmine.cli.job import JobRequest, job_options
+from hushmine.cli.options import F, SectionedCommand, option, stacked
+from hushmine.cli.reading import basket_options
+from hushmine.cli.terminal import note
+from hushmine.itemsets.job import ITEMSET_SORTS, RULE_SORTS, ItemsetJob, keep_of
+from hushmine.itemsets.ratio import Ratio
+from hushmine.itemsets.result import Itemsets
+from hushmine.jobs.result import Result
+from hushmine.sources import ReadOptions, read_baskets
+
+_CONFIDENCE_TO_RECOMMEND = Ratio(1, 2)
+
+
+def _ratio(_ctx: click.Context, parameter: click.Parameter, text: str | None) -> Ratio | None:
+    return None if text is None else Ratio.parse(text, parameter.opts[0])
+
+
+_min_support = click.option(
+    "--min-support",
+    required=True,
+    metavar="S",
+    callback=_ratio,
+    help="The least share of all baskets, as 0.01 or 1%.",
+)
+_itemset_limits = stacked(
+    option("Itemsets", "--min-length", default=1, metavar="N", help="At least N items."),
+    option("Itemsets", "--max-length", type=int, metavar="N", help="At most N items."),
+    option("Itemsets", "--closed", is_flag=True, help="Only those with no superset as common."),
+    option("Itemsets", "--maximal", is_flag=True, help="Only those with no frequent superset."),
+)
+
+
+def _sort(choices: tuple[str, ...], default: str) -> Callable[[F], F]:
+    names = click.Choice([choice.replace("_", "-") for choice in choices], case_sensitive=False)
+    return click.option(
+        "--sort",
+        type=names,
+        default=default,
+        show_default=True,
+        callback=lambda _ctx, _parameter, name: name.replace("-", "_"),
+        help="The order of the result, best first.",
+    )
+
+
+@click.command(cls=SectionedCommand)
+@_min_support
+@_sort(ITEMSET_SORTS, "support")
+@click.option("--explain", is_flag=True, help="Show the working, level by level.")
+@_itemset_limits
+@job_options
+@basket_options
+def itemsets(request: JobRequest, reading: ReadOptions, explain: bool, **asked: Any) -> None:
+    """Find the sets of items that are frequent in the pooled baskets.
+
+    One SOURCE is mined alone. Three or more are a rehearsal, one member each.
+    """
+    if explain and request.submit:
+        raise click.UsageError("--explain needs the job to run now, so leave out --submit.")
+    _mine(request, reading, asked, explain=explain)
+
+
+@click.command(cls=SectionedCommand)
+@_min_support
+@click.option(
+    "--min-confidence",
+    required=True,
+    metavar="C",
+    callback=_ratio,
+    help="How often the consequents must come with the antecedents, as 0.5 or 50%.",
+)
+@_sort(RULE_SORTS, "lift")
+@option("Rules", "--min-lift", metavar="L", callback=_ratio, help="The least lift.")
+@option("Rules", "--if", "if_items", multiple=True, metavar="ITEM", help="A required antecedent.")
+@option(
+    "Rules", "--then", "then_items", multiple=True, metavar="ITEM", help="A required consequent."
+)
+@option("Rules", "--max-consequents", type=int, metavar="N", help="At most N consequents.")
+@option(
+    "Rules",
+    "--non-redundant",
+    is_flag=True,
+    help="Drop a rule if one with only some of its antecedents is as confident.",
+)
+@_itemset_limits
+@job_options
+@basket_options
+def rules(request: JobRequest, reading: ReadOptions, **asked: Any) -> None:
+    """Find the association rules of the pooled baskets.
+
+    One SOURCE is mined alone. Three or more are a rehearsal, one member each. The options for
+    itemsets apply to a rule's two sides together.
+    """
+    _mine(request, reading, asked, explain=False)
+
+
+def _mine(
+    request: JobRequest, reading: ReadOptions, asked: dict[str, Any], *, explain: bool
+) -> None:
+    keep = keep_of(closed=asked.pop("closed"), maximal=asked.pop("maximal"))
+    job = ItemsetJob(keep=keep, **asked)  # A mistake shows before a long read, not after it.
+    with request.open("baskets", reading) as session:
+        own = session.venue.data[0]
+        job = job.but(case_sensitive=own.case_sensitive, **session.settings)
+        result = session.run(job)
+    if not result:
+        return
+    if explain:
+        from hushmine.cli.itemsets_summary import show_working
+
+        with redirect_stdout(sys.stderr) if request.as_json else nullcontext():
+            show_working(result, own)
+    request.deliver(result)
+
+
+def recommend(
+    result: Result[ItemsetJob, Itemsets],
+    source: str,
+    reading: ReadOptions,
+    as_json: bool,
+    out: Path | None,
+    top: int | None = None,
+) -> None:
+    """Recommend items for the source's baskets. `out` is a folder for recommendations.csv."""
+    from hushmine.cli.itemsets_summary import show_recommendations
+    from hushmine.itemsets.recommend import recommendations
+    from hushmine.jobs.csv_files import write_csv
+    from hushmine.jobs.itemset_document import json_rows
+
+    job, found = result.job, result.found
+    if not job.wants_rules:
+        job = job.but(min_confidence=_CONFIDENCE_TO_RECOMMEND)
+        found = Itemsets.chosen_from(job, found.lattice, found.keys, found.spellings)
+        note(
+            "This result has itemsets only, so its rules of confidence "
+            f"{_CONFIDENCE_TO_RECOMMEND.percent()} are used. `hushmine rules` lets you choose."
+        )
+    reading = msgspec.structs.replace(reading, case_sensitive=job.case_sensitive)
+    baskets, how = read_baskets(source, reading)
+    for line in [*how.lines(), *found.notes]:
+        note(line)
+    if found.keys and set(found.keys).isdisjoint(baskets.keys):
+        note(f"No item of {baskets.name} is in the result. Check how it is read, or use --aliases.")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        frames = recommendations(job, found, baskets, top, as_text=True)
+        write_csv(frames, out / "recommendations.csv")
+    if as_json:
+        rows = msgspec.Raw(json_rows(recommendations(job, found, baskets, top)))
+        click.echo(msgspec.json.encode({"rows": baskets.count, "recommendations": rows}))
+    else:
+        show_recommendations(recommendations(job, found, baskets, top, as_text=True), baskets)
+    if out:
+        note(f"Saved in {out}.")

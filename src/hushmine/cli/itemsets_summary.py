@@ -1,0 +1,110 @@
+"""Itemsets, rules, their working and recommendations, for a person to read."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from hushmine.cli.terminal import print_table, say
+from hushmine.data import Baskets
+from hushmine.itemsets.explain import working
+from hushmine.itemsets.job import ItemsetJob
+from hushmine.itemsets.listing import Listing, in_words
+from hushmine.itemsets.result import Itemsets, headline
+from hushmine.jobs.result import Result
+from hushmine.text import counted
+
+_SHOWN = 25
+_SHOWN_IN_WORKING = 200
+_FOR_THE_REST = "--out DIR or --json gives them all."
+
+_ITEMSET_COLUMNS = {
+    "items": ("Items", "{}"),
+    "count": ("Baskets", "{:,}"),
+    "support": ("Support", "{:.2%}"),
+    "excess_support": ("Excess support", "{:+,.10g}"),
+}
+_RULE_COLUMNS = {
+    "antecedents": ("If", "{}"),
+    "consequents": ("Then", "{}"),
+    "count": ("Baskets", "{:,}"),
+    "support": ("Support", "{:.2%}"),
+    "confidence": ("Confidence", "{:.1%}"),
+    "lift": ("Lift", "{:,.2f}"),
+    "p_value": ("p-value", "{:.1e}"),
+}
+_SORTED_COLUMNS = {"leverage": ("Leverage", "{:.5f}"), "conviction": ("Conviction", "{:,.2f}")}
+_RECOMMENDATION_COLUMNS = {
+    "basket": ("Basket", "{}"),
+    "item": ("Recommend", "{}"),
+    "antecedents": ("Because it has", "{}"),
+    "confidence": _RULE_COLUMNS["confidence"],
+    "lift": _RULE_COLUMNS["lift"],
+}
+
+
+def show(result: Result[ItemsetJob, Itemsets]) -> None:
+    job, found = result.job, result.found
+    say(f"{headline(job, found)}.")
+    if not len(found):
+        return
+    if not job.wants_rules:
+        by_length = enumerate(np.bincount(found.lattice.lengths(found.listed)).tolist())
+        sizes = [f"{number:,} of {counted(size, 'item')}" for size, number in by_length if number]
+        say(f"By length: {'; '.join(sizes)}.")
+    columns = _RULE_COLUMNS if job.wants_rules else _ITEMSET_COLUMNS
+    if job.sort in _SORTED_COLUMNS:
+        columns = columns | {job.sort: _SORTED_COLUMNS[job.sort]}
+    _print(Listing(job, found, as_text=True).table(slice(_SHOWN)), columns)
+    if len(found) > _SHOWN:
+        say(f"These are the first {_SHOWN}, by {job.sort.replace('_', '-')}. {_FOR_THE_REST}")
+
+
+def show_working(result: Result[ItemsetJob, Itemsets], own: Baskets) -> None:
+    job, found, support = result.job, result.found, result.job.min_support
+    say(
+        f"The working, as {own.name} sees it. Its partial support of a candidate is its own count "
+        f"less {support} x {own.count:,}. The members' partial supports add up to the global "
+        f"excess support: the pooled count less {support} x {found.rows:,}. A candidate passes "
+        "if that is at least zero; if not, its pooled count is never opened."
+    )
+    headers = ["Candidate", "Own count", "Partial support", "Pooled count", "Global excess support"]
+    for level in working(job, found, own, _SHOWN_IN_WORKING):
+        say()
+        tested = counted(level.tested, "candidate") + (" known here" if level.length == 1 else "")
+        say(f"Level {level.length}: {tested}, {level.passed:,} passed.")
+        rows = []
+        for items, own_count, pooled in level.shown:
+            rows.append([in_words(items), *_count_and_excess(job, own_count, own.count)])
+            failed = ["not opened", "below zero"]
+            rows[-1] += failed if pooled is None else _count_and_excess(job, pooled, found.rows)
+        print_table(headers, rows, numbers=range(1, len(headers)))
+        if level.tested > len(rows):
+            say(f"... and {level.tested - len(rows):,} more. --explain suits a small job.")
+    say()
+
+
+def show_recommendations(frames: Iterable[pl.DataFrame], baskets: Baskets) -> None:
+    heads, total, served = [], 0, 0
+    for frame in frames:
+        heads.append(frame.head(max(_SHOWN - total, 0)))
+        total, served = total + len(frame), served + frame["basket"].n_unique()
+    say(f"{counted(total, 'recommendation')} for {served:,} of {counted(baskets.count, 'basket')}.")
+    if total:
+        _print(pl.concat(heads), _RECOMMENDATION_COLUMNS)
+    if total > _SHOWN:
+        say(f"These are the first {_SHOWN}. {_FOR_THE_REST}")
+
+
+def _count_and_excess(job: ItemsetJob, count: int, baskets: int) -> list[str]:
+    return [f"{count:,}", f"{float(count - job.min_support.fraction * baskets):+,.10g}"]
+
+
+def _print(frame: pl.DataFrame, columns: dict[str, tuple[str, str]]) -> None:
+    headers, formats = zip(*columns.values(), strict=True)
+    frame = frame.select(list(columns))
+    rows = [list(map(str.format, formats, row)) for row in frame.iter_rows()]
+    say()
+    print_table(
+        headers, rows, numbers=[at for at, kind in enumerate(frame.dtypes) if kind.is_numeric()]
+    )
