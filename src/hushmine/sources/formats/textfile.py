@@ -18,6 +18,7 @@ from hushmine.errors import InputError
 from hushmine.sources.chunks import Stamp
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PROBE_BYTES = 2**20
 # After this much, an open quote is taken for a stray one, as in: 5" nail.
 _QUOTED_BYTES = 2**20
@@ -141,8 +142,15 @@ def _detect(name: str, sample: bytes, rest: IO[bytes]) -> str:
 
     if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample += rest.readline(_PROBE_BYTES)
-    # Tables are not prose, so no amount of punctuation rules an encoding out.
-    best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    # Tables are not prose: judged by how messy it looks, valid UTF-8 can lose to Windows-1252.
+    best = from_bytes(
+        sample,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
     if best is None:
         raise _not_text(name)
     return best.encoding

@@ -1,0 +1,129 @@
+"""A two-worker Dask cluster on loopback gives what one process gives."""
+
+import pickle
+import socket
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+from hushmine.errors import InputError
+from hushmine.sources import read_table
+from hushmine.sources.formats.textfile import TextFile
+from hushmine.sources.shards import workers
+from tests.sources import samples
+from tests.sources.reading import baskets, ids_of, refusal, rows_of, saved, table
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **settings) as running:
+        yield running
+        for client in workers._clients.values():
+            client.close()
+
+
+@pytest.fixture
+def scheduler(cluster, small_chunks):
+    return cluster.scheduler_address
+
+
+def holders(cluster, shard):
+    with Client(cluster, set_as_default=False) as client:
+        held = client.who_has(shard.futures)
+    return {worker for addresses in held.values() for worker in addresses}
+
+
+@pytest.mark.parametrize("name", samples.TABLE_FILES)
+def test_tables(tmp_path, scheduler, name):
+    path = samples.table_file(tmp_path, name)
+    remote, local = table(path, scheduler=scheduler), table(path)
+    assert len(remote.rows.futures) > 2
+    assert (rows_of(remote), ids_of(remote)) == (rows_of(local), ids_of(local))
+
+
+@pytest.mark.parametrize("name", samples.BASKET_FILES)
+def test_baskets(tmp_path, scheduler, name):
+    found = baskets(samples.basket_file(tmp_path, name), scheduler=scheduler)
+    assert sorted(found) == sorted(samples.BASKETS)
+
+
+def test_jobs_give_the_same_results(tmp_path, scheduler, cli):
+    assert samples.results(cli, tmp_path, "--scheduler", scheduler) == samples.results(
+        cli, tmp_path
+    )
+
+
+def test_a_job_brings_back_no_row(tmp_path, scheduler, cli, monkeypatch):
+    fetched, fetch = [], workers.DaskShard._result
+
+    def recording(shard, future):
+        fetched.append(fetch(shard, future))
+        return fetched[-1]
+
+    monkeypatch.setattr(workers.DaskShard, "_result", recording)
+    path = samples.table_file(tmp_path, "uneven")
+    assert cli("cluster", path, "-k", 4, "--min-cell", 5, "--scheduler", scheduler).status == 0
+    values = [value.tobytes() for value in samples.TABLE["a"].to_numpy()[4:]]
+    seen = pickle.dumps(fetched)
+    assert sum(value in seen for value in values) <= 2  # A part's least and greatest.
+    rows_of(table(path, scheduler=scheduler))
+    assert values[0] in pickle.dumps(fetched)
+
+
+def test_text_goes_to_the_scheduler_as_a_place_in_the_file(tmp_path):
+    block = next(TextFile.at(saved(tmp_path, "secret,1\n"), None).blocks(100))
+    assert b"secret," not in pickle.dumps(block)
+    assert pickle.loads(pickle.dumps(block)).data == b"secret,1\n"
+
+
+def lose_a_holder(cluster, shard):
+    with Client(cluster, set_as_default=False) as client:
+        client.restart_workers([min(holders(cluster, shard))])
+
+
+def test_a_lost_workers_parts_are_made_again(tmp_path, cluster, scheduler):
+    found = table(samples.table_file(tmp_path, "t.csv"), scheduler=scheduler)
+    moved = found.rows.regroup(partial(lambda rows: (rows[:, 0] > 3).astype(int)), 2).derive(
+        np.sort
+    )
+    before = [part.tolist() for part in moved.map(np.copy)]
+    lose_a_holder(cluster, moved)
+    assert [part.tolist() for part in moved.map(np.copy)] == before
+    assert sum(map(len, before)) == found.count
+
+
+def test_a_file_that_changed_is_not_read_again(tmp_path, cluster, scheduler):
+    path = samples.table_file(tmp_path, "t.csv")
+    found = table(path, scheduler=scheduler)
+    path.write_text(path.read_text().replace("1", "2"))
+    lose_a_holder(cluster, found.rows)
+    with pytest.raises(InputError, match="changed while"):
+        rows_of(found)
+
+
+def test_a_typo_is_located_and_stays_out_of_the_logs(tmp_path, cluster, scheduler):
+    path = saved(tmp_path, "a,b\n" + "1,2.5\n" * 3000 + "1,secret\n")
+    told = refusal(read_table, path, scheduler=scheduler)
+    assert "row 3002: column 'b' holds 'secret'" in told
+    with Client(cluster, set_as_default=False) as client:
+        assert "secret" not in str(client.get_worker_logs())
+
+
+def test_no_scheduler(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "WAIT_SECONDS", 0.3)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        assert "No Dask scheduler" in refusal(
+            read_table, saved(tmp_path, "1,2\n"), scheduler=address
+        )
+
+
+def test_without_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, workers.__name__)
+    assert 'pip install ".[dask]"' in refusal(read_table, saved(tmp_path, "1,2\n"), scheduler="x")
