@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-AREAS = ["clustering", "itemsets", "network", "command", "reading", "growth", "scale"]
+AREAS = ["clustering", "itemsets", "network", "command", "reading", "growth", "scale", "protocols"]
 
 # These slow the peers' linear algebra. Nothing above has imported NumPy yet.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

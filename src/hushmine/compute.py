@@ -65,7 +65,9 @@ def over_spans(function: Callable[[int, int], R], length: int, cost: int) -> lis
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("hushmine").warning("Compiling kernels for this machine. This happens once.")
+    logging.getLogger("hushmine").warning(
+        "Compiling kernels for this machine; each is compiled once."
+    )
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

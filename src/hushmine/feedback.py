@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 
@@ -20,3 +21,16 @@ class Feedback:
 
 
 SILENT = Feedback()
+
+
+def without_repeats(note: Callable[[str], None]) -> Callable[[str], None]:
+    """For several members, or several jobs, that would each say the same."""
+    noted, lock = set[str](), Lock()
+
+    def note_once(text: str) -> None:
+        with lock:
+            if text not in noted:
+                noted.add(text)
+                note(text)
+
+    return note_once

@@ -58,3 +58,10 @@ MAX_RELAY_QUEUED_BYTES = 2**30
 MAX_LINE_BYTES = 2**26
 MAX_FIELDS = 100_000
 MAX_WORKBOOK_BYTES = 2**30
+
+# Reports and the console
+MAX_REPORT_ROWS = 200_000  # Rules or itemsets in report.html; the CSV tables have them all.
+MAX_ROWS_ON_MAP = 5000
+MAX_FORM_BYTES = 2**20
+MAX_LOGINS = 20
+DEFAULT_IDLE_MINUTES = 15

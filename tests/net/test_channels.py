@@ -3,14 +3,13 @@
 import tracemalloc
 from functools import partial
 
-import msgspec
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hushmine import limits
-from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
-from hushmine.net.channels import _LAST, _MORE, _PIECE_BYTES, _STOP
+from hushmine.errors import HushmineError, ProtocolError
+from hushmine.net.channels import _LAST, _MORE, _PIECE_BYTES
 from tests.net.seats import NORTH, SOUTH, WEST, connected
 
 MESSAGES = [b"first one", b"the other", b"the third"]
@@ -113,42 +112,6 @@ def test_a_message_of_another_length_is_an_error(size, expected, receive):
         scene.deliver(scene.frames, expected, receive)
 
 
-@pytest.mark.parametrize("kind", [InputError, RefusedError, LostError])
-def test_a_stop_carries_only_the_public_reason_and_is_passed_on(kind):
-    scene = Scene()
-    scene.north.stop(kind("only 3 rows in patients.csv", public="it has too few rows"))
-    with pytest.raises(kind) as heard:
-        scene.deliver(scene.frames, 8)
-    scene.south.stop(heard.value)
-    scene.at_west.inbox = scene.at_south.sent_to(WEST)
-    with pytest.raises(kind) as passed_on:
-        scene.west.receive(SOUTH, 8)
-    assert str(heard.value) == str(passed_on.value) == "north stopped the job: it has too few rows."
-
-
-@pytest.mark.parametrize("kind", [InputError, ValueError, KeyboardInterrupt])
-def test_a_local_message_shows_neither_in_a_stop_nor_in_its_length(kind):
-    def stop_for(message):
-        scene = Scene()
-        scene.north.stop(kind(message))
-        with pytest.raises(HushmineError) as heard:
-            scene.deliver(scene.frames, 8)
-        return str(heard.value), len(scene.frames[0])
-
-    assert stop_for("3 rows") == stop_for("the value 41.5 in row 12,345")
-
-
-@given(st.text(st.characters(), min_size=1))
-@example("a name that is not UTF-8: \udce9")
-@example("\x1b[2J" * 2000)
-def test_any_public_reason_arrives_as_printable_text(reason):
-    scene = Scene()
-    scene.north.stop(RefusedError("local", public=reason))
-    with pytest.raises(RefusedError, match="north stopped the job") as heard:
-        scene.deliver(scene.frames, 8)
-    assert str(heard.value).isprintable()
-
-
 @both_ways_to_receive
 @given(junk=st.binary(max_size=100))
 def test_arbitrary_bytes_from_the_network_are_an_error(receive, junk):
@@ -156,19 +119,8 @@ def test_arbitrary_bytes_from_the_network_are_an_error(receive, junk):
         Scene().deliver([junk], 16, receive)
 
 
-stop_bodies = st.tuples(
-    st.integers(-2, 4) | st.just(2**64 - 1), st.integers(1, 5), st.text() | st.binary()
-).map(msgspec.msgpack.encode)
-
-
 @both_ways_to_receive
-@given(kind=st.sampled_from([_LAST, _MORE, _STOP, b"\3"]), body=st.binary() | stop_bodies)
-@example(kind=_STOP, body=b"\x93\x00\x03\xa4\x1b[2J")
-@example(kind=_STOP, body=b"\x93\x03\x03\xa1a")  # No such seat.
-@example(kind=_STOP, body=b"\x93\x00\x03\xa1\xff")  # Not UTF-8.
-@example(kind=_STOP, body=b"\x93\x00\x03\xdb\xff\xff\xff\xff")  # Claims 4 GB of text.
-@example(kind=_STOP, body=b"\xdd\xff\xff\xff\xff\x00\x03\xa1a")  # Claims 2^32 elements.
-@example(kind=_STOP, body=b"\x94\x00\x03\xa1a" + b"\x91" * 100_000)  # Nested without end.
+@given(kind=st.sampled_from([_LAST, _MORE, b"\2"]), body=st.binary())
 @example(kind=_MORE, body=b"")  # Could go on for ever.
 def test_arbitrary_sealed_bytes_from_a_member_give_a_message_or_an_error(receive, kind, body):
     scene = Scene()

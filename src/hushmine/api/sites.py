@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -54,9 +54,22 @@ def reading_options(keywords: dict[str, Any]) -> ReadOptions:
             f"The options are {', '.join(ReadOptions.__struct_fields__)}."
         )
     try:
-        return msgspec.convert(keywords, ReadOptions)
+        return msgspec.convert(
+            {name: _typed(name, value) for name, value in keywords.items()}, ReadOptions
+        )
     except msgspec.ValidationError as error:
         raise InputError(f"A reading option is wrong: {error}.") from None
+
+
+def _typed(name: str, value: Any) -> Any:
+    """Python callers write a mapping for `rename`, a path for `aliases`, and one name bare."""
+    if isinstance(value, Mapping):
+        return tuple(value.items())
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if getattr(ReadOptions(), name) == () and isinstance(value, Iterable):
+        return (value,) if isinstance(value, str) else tuple(value)
+    return value
 
 
 def venue_of(data: Any, kind: Kind, **reading: Any) -> Venue:

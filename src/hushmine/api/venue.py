@@ -1,4 +1,4 @@
-"""Where a job runs: alone, in a rehearsal, or with a group. Python and the command line share it."""
+"""Where a job runs, from Python or the command line: alone, in a rehearsal or with a group."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,6 +33,12 @@ class Venue:
     def min_cell(self, asked: int | None) -> int:
         return self.default_min_cell if asked is None else asked
 
+    def columns(self, asked: Sequence[str] | None = None) -> tuple[str, ...]:
+        """A table job's columns, as the first source spells them."""
+        table: Table = self.data[0]
+        spelling = {canonical(name): name for name in table.columns}
+        return tuple(spelling.get(canonical(name), name) for name in asked or table.columns)
+
 
 def local_venue(sources: Sequence[Any], kind: Kind, options: ReadOptions) -> Venue:
     if len(sources) != 1:
@@ -41,6 +47,10 @@ def local_venue(sources: Sequence[Any], kind: Kind, options: ReadOptions) -> Ven
     data, readings = zip(*(read(source, options) for source in sources), strict=True)
     if kind == "table":
         _require_same_columns(data)
+    return venue_on(data, readings)
+
+
+def venue_on(data: Sequence[Data], readings: Sequence[Reading]) -> Venue:
     return Venue(
         "alone" if len(data) == 1 else "rehearsal",
         data,

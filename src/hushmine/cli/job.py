@@ -94,7 +94,7 @@ class JobRequest:
             from hushmine.cli.login import login
 
             member = login()
-            submit = functools.partial(member.submit, self.dataset)
+            submit = functools.partial(member.submit, self.dataset, timeout=self.timeout)
         with ExitStack() as stack:
             feedback = stack.enter_context(live_feedback())
             feedback.progress("Reading")
@@ -135,10 +135,10 @@ class JobRequest:
             )
         if self.submit and not self.dataset:
             raise click.UsageError("--submit goes with --dataset.")
-        if self.dataset and reading != ReadOptions():
+        if self.dataset and msgspec.structs.replace(reading, columns=()) != ReadOptions():
             raise click.UsageError(
                 "How a group's data set is read was fixed by `hushmine share`. "
-                "Give reading options there."
+                "Give reading options there; only --columns goes with --dataset."
             )
         for source in map(Path, self.sources):
             if self.transcript and source.resolve() == self.transcript.resolve():

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import click
 
-from hushmine.feedback import Feedback
+from hushmine.feedback import Feedback, without_repeats
 from hushmine.text import printable
 
 # Short work shows no progress; a log file gets a line now and then.
@@ -41,7 +41,10 @@ def print_table(
         grid.add_column(text.Text(printable(header)), justify=justify, overflow="fold")
     for row in rows:
         grid.add_row(*(text.Text(printable(cell)) for cell in row))
-    console.Console(width=None if sys.stdout.isatty() else _UNBOUNDED_WIDTH).print(grid)
+    screen = console.Console(width=None if sys.stdout.isatty() else _UNBOUNDED_WIDTH)
+    with screen.capture() as drawn:
+        screen.print(grid)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 @contextmanager
@@ -71,7 +74,7 @@ def live_feedback() -> Iterator[Feedback]:
     painter = threading.Thread(target=show, name="hushmine-progress", daemon=True)
     painter.start()
     try:
-        yield Feedback(note=note, progress=progress)
+        yield Feedback(note=without_repeats(note), progress=progress)
     finally:
         done.set()
         painter.join()

@@ -17,7 +17,6 @@ from hushmine.clustering.solution import Solution, Tree
 from hushmine.data import Floats, Ints
 
 _MAX_ITERATIONS = 20
-_TOLERANCE = 1e-3
 
 
 @dataclass
@@ -46,7 +45,7 @@ def bisecting(
             yield from _recount(nodes)
             return [_solution(nodes, splits[: k - 1]) for k in job.k_values]
         progress(f"Bisecting: {len(splits) + 1} of {job.k} clusters")
-        yield from _split(nodes, sorted(waiting[:at_once]), job.trials, frame, rng)
+        yield from _split(nodes, sorted(waiting[:at_once]), job, frame, rng)
 
 
 def _choose(nodes: list[_Node], job: ClusterJob) -> tuple[list[int], list[int]]:
@@ -78,9 +77,10 @@ def _choose(nodes: list[_Node], job: ClusterJob) -> tuple[list[int], list[int]]:
 
 
 def _split(
-    nodes: list[_Node], chosen: list[int], trials: int, frame: Frame, rng: np.random.Generator
+    nodes: list[_Node], chosen: list[int], job: ClusterJob, frame: Frame, rng: np.random.Generator
 ) -> Algorithm[None]:
     """Run 2-means `trials` times on each chosen node, and give it its best pair of children."""
+    trials = job.trials
     owners = np.repeat(chosen, trials)
     means = np.repeat([nodes[index].sums / nodes[index].count for index in chosen], trials, axis=0)
     normals = frame.directions(rng, len(owners))
@@ -94,7 +94,7 @@ def _split(
     errors, iterations = np.full(len(owners), np.inf), np.zeros(len(owners), np.int64)
     moving = np.arange(len(owners))
     tree = _arrays(nodes)
-    for iteration in range(1, _MAX_ITERATIONS + 1):
+    for iteration in range(1, (job.max_iterations or _MAX_ITERATIONS) + 1):
         first_plane = np.searchsorted(owners[moving], np.arange(len(nodes) + 1))
         totals = yield Sides.of(planes, first_plane, tree if iteration == 1 else None)
         centers = frame.centers(totals)
@@ -104,7 +104,7 @@ def _split(
         sides = totals.errors(centers)
         latest = np.where(is_split, sides[::2] + sides[1::2], np.inf)
 
-        is_gaining = latest < errors[moving] * (1 - _TOLERANCE)
+        is_gaining = latest < errors[moving] * (1 - job.tolerance)
         kept = moving[is_split]
         errors[kept], iterations[kept] = latest[is_split], iteration
         for stored, found in zip(halves, totals, strict=True):

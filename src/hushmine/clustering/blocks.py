@@ -25,9 +25,9 @@ from hushmine.errors import InputError
 # Changing any of these changes every member's blocks, and with that the view.
 _VALUES_PER_PART = 2**23
 _MAX_CELLS = 128
-_BLOCKS_PER_CELL = 8
+_BLOCKS_PER_CELL = 3
 _SAMPLE_ROWS = 4096
-_CELL_ITERATIONS = 2
+_CELL_ITERATIONS = 4
 _VALUES_PER_BATCH = 2**18
 
 

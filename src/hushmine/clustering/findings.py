@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from hushmine import limits
 from hushmine.clustering.frame import Frame
 from hushmine.clustering.geometry import EARTH_RADIUS_KM, to_degrees
 from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.kmeans import MAX_LLOYD_ITERATIONS
 from hushmine.clustering.moments import Moments, divisors_from
 from hushmine.clustering.result import Clusters, KScore, TreeNode
 from hushmine.clustering.solution import Solution
@@ -130,7 +130,7 @@ class Findings:
             )
         if empty := done.sizes.count(0):
             notes.append(f"No row is nearest to {empty} of the centers.")
-        if job.init and done.iterations == MAX_LLOYD_ITERATIONS:
+        if job.init and done.iterations == limits.MAX_ITERATIONS:
             notes.append(f"Assignments had not settled after {done.iterations:,} iterations.")
         if self.column_spread is not None and not job.scale and len(job.columns) > 1:
             variance = np.square(self.column_spread[self.places])

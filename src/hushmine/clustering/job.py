@@ -12,6 +12,7 @@ Distance = Literal["euclidean", "cosine", "geo"]
 Split = Literal["largest", "sse"]
 
 DEFAULT_TRIALS = 10
+DEFAULT_TOLERANCE = 1e-4
 MAX_SEED = 2**63 - 1
 
 
@@ -28,6 +29,11 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
     trials: int = DEFAULT_TRIALS
     split: Split = "largest"
     seed: int = 0
+    starts: int | None = None
+    """k-means: how many sets of starting centers to try. By default, more on small data."""
+    max_iterations: int | None = None
+    tolerance: float = DEFAULT_TOLERANCE
+    """Iterations end when SSE falls by less than this share. Not used with `init`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -35,6 +41,12 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         require_between("k", self.k, 1, limits.MAX_K)
         require_between("trials", self.trials, 1, limits.MAX_TRIALS)
         require_between("seed", self.seed, 0, MAX_SEED)
+        if self.starts is not None:
+            require_between("n_init", self.starts, 1, limits.MAX_TRIALS)
+        if self.max_iterations is not None:
+            require_between("max_iter", self.max_iterations, 1, limits.MAX_ITERATIONS)
+        if not isinstance(self.tolerance, float | int) or not 0 <= self.tolerance < 1:
+            raise InputError(f"tol must be at least 0 and under 1, not {self.tolerance!r}.")
         require_one_of("algorithm", self.algorithm, get_args(Algorithm))
         require_one_of("distance", self.distance, get_args(Distance))
         require_one_of("split", self.split, get_args(Split))
@@ -45,7 +57,7 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         if self.k_from is not None:
             lowest = max(1, self.k - limits.MAX_K_RANGE + 1)
             require_between("The start of the range of k", self.k_from, lowest, self.k)
-        if sum(self.k_values) * len(self.columns) > limits.MAX_CENTER_VALUES:
+        if sum(self.k_values) * (self.starts or 1) * len(self.columns) > limits.MAX_CENTER_VALUES:
             raise InputError(
                 f"The centers would hold over {limits.MAX_CENTER_VALUES:,} numbers. "
                 "Use a smaller k, a shorter range of k, or fewer columns."

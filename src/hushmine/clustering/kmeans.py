@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from hushmine import limits
 from hushmine.clustering.frame import Frame, Totals
 from hushmine.clustering.job import ClusterJob
 from hushmine.clustering.merging import merged
@@ -13,9 +14,7 @@ from hushmine.clustering.queries import MAX_VALUES, Algorithm, Nearest
 from hushmine.clustering.solution import Solution
 from hushmine.data import Floats
 
-MAX_LLOYD_ITERATIONS = 10_000
 _MAX_ITERATIONS = 40
-_TOLERANCE = 1e-4
 _PIECES_PER_CLUSTER = 5
 _GROWTH = 1.6
 _MAX_STARTS = 8
@@ -33,21 +32,23 @@ def kmeans(
     pieces = yield from _pieces(job, frame, rows, rng, progress)
 
     work = max(rows, 2000) * sum(job.k_values) * (len(frame.origin) + 14)
-    attempts = min(max(_WORK_FOR_STARTS // work, 1), _MAX_STARTS)
+    attempts = job.starts or min(max(_WORK_FOR_STARTS // work, 1), _MAX_STARTS)
     starts = []
     for attempt in range(attempts):
         weights = pieces.counts * (rng.lognormal(0, 1, len(pieces.counts)) if attempt else 1.0)
         starts += merged(pieces, weights, job.k_values, frame.resolution)
     starts = [frame.projected(centers) for centers in starts]
 
-    found = yield from _settle(starts, frame, rng, progress)
+    found = yield from _settle(job, starts, frame, rng, progress)
     ks = len(job.k_values)
     return [min(found[at::ks], key=lambda solution: solution.error) for at in range(ks)]
 
 
-def lloyd(centers: Floats, frame: Frame, progress: Progress) -> Algorithm[list[Solution]]:
+def lloyd(
+    job: ClusterJob, centers: Floats, frame: Frame, progress: Progress
+) -> Algorithm[list[Solution]]:
     """Plain Lloyd iterations until no assignment changes. A center with no rows stays put."""
-    for iteration in range(1, MAX_LLOYD_ITERATIONS + 1):
+    for iteration in range(1, (job.max_iterations or limits.MAX_ITERATIONS) + 1):
         progress(f"Lloyd's algorithm, iteration {iteration}")
         totals = yield Nearest.of([centers])
         moved = np.where(totals.counts[:, None] > 0, frame.centers(totals), centers)
@@ -95,11 +96,15 @@ def _split_widest(
 
 
 def _settle(
-    starts: Sequence[Floats], frame: Frame, rng: np.random.Generator, progress: Progress
+    job: ClusterJob,
+    starts: Sequence[Floats],
+    frame: Frame,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Algorithm[list[Solution]]:
     """Lloyd iterations from every start at once, each until its SSE all but stops falling."""
     moving, solutions, errors = dict(enumerate(starts)), {}, dict[int, float]()
-    for iteration in range(1, _MAX_ITERATIONS + 1):
+    for iteration in range(1, (job.max_iterations or _MAX_ITERATIONS) + 1):
         progress(f"k-means, iteration {iteration}")
         answer = yield Nearest.of(list(moving.values()))
         end = 0
@@ -109,7 +114,7 @@ def _settle(
                 totals = totals.take(np.flatnonzero(totals.counts))
             solutions[start] = solution = Solution(frame.centers(totals), totals, iteration)
             before, errors[start] = errors.get(start, math.inf), solution.error
-            if errors[start] >= before * (1 - _TOLERANCE):
+            if errors[start] >= before * (1 - job.tolerance):
                 del moving[start]
             elif lost:
                 split = _split_widest(totals, solution.centers, lost, frame, rng)

@@ -28,7 +28,7 @@ _ROWS_TO_COMPARE = 10
 
 
 def prepare(joint: Joint, job: ClusterJob, table: Table) -> tuple[Pool, Findings, bytes]:
-    """The pool to question; what turns answers into a result; and a secret of this member's rows."""
+    """The pool to question, what turns answers into a result, and a secret of the local rows."""
     columns, places = _view_columns(job)
     view = View(columns, job.distance, job.min_cell, job.scale)
     table = _usable(joint, job, table.select(columns))

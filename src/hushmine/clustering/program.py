@@ -32,7 +32,7 @@ def cluster(joint: Joint, job: ClusterJob, table: Table) -> tuple[Clusters, Shar
     pool, findings, secret = prepare(joint, job, table)
     outcome = pool.run(_algorithm(job, findings, pool))
     draft = _choose(joint, job, findings, pool, outcome)
-    del pool
+    del pool  # Frees the blocks.
 
     joint.feedback.progress("Labelling rows")
     model = Model(draft, job.distance)
@@ -56,7 +56,7 @@ def _algorithm(job: ClusterJob, findings: Findings, pool: Pool) -> Algorithm[lis
         centers = centers.take(np.argsort(findings.places), axis=1)
     # Starting centers under cosine distance are directions after any scaling, as results give them.
     centers = pool.frame.projected(pool.frame.from_points(to_points(centers, job.distance, None)))
-    return (yield from lloyd(centers, pool.frame, progress))
+    return (yield from lloyd(job, centers, pool.frame, progress))
 
 
 def _choose(

@@ -1,9 +1,9 @@
 """What a job asks for and what it opens, in words that a data-protection officer can sign."""
 
-from hushmine.clustering.job import ClusterJob
+from hushmine.clustering.job import DEFAULT_TOLERANCE, ClusterJob
 from hushmine.itemsets.job import ItemsetJob
 
-_ALGORITHMS = {"kmeans": "k-means", "bisecting": "bisecting k-means"}
+ALGORITHMS = {"kmeans": "k-means", "bisecting": "bisecting k-means"}
 _DISTANCES = {
     "euclidean": "Euclidean distance",
     "cosine": "cosine distance",
@@ -12,7 +12,7 @@ _DISTANCES = {
 
 
 def method(job: ClusterJob) -> str:
-    return f"{_ALGORITHMS[job.algorithm]}, {_DISTANCES[job.distance]}"
+    return f"{ALGORITHMS[job.algorithm]}, {_DISTANCES[job.distance]}"
 
 
 def describe(job: ClusterJob | ItemsetJob) -> list[str]:
@@ -61,6 +61,11 @@ def _describe_clusters(job: ClusterJob) -> list[str]:
     if job.algorithm == "bisecting":
         which = "most rows" if job.split == "largest" else "largest SSE"
         lines.append(f"Split the cluster with the {which}, keeping the best of {job.trials} tries.")
+    if job.starts or job.max_iterations or job.tolerance != DEFAULT_TOLERANCE:
+        lines.append(
+            f"Starts: {job.starts or 'default'}. Most iterations: "
+            f"{job.max_iterations or 'default'}. Tolerance: {job.tolerance:g}."
+        )
     start = "Start from centers that the requester chose." if job.init else f"Seed: {job.seed}."
     return [*lines, start]
 

@@ -1,5 +1,7 @@
 """A result as JSON, and the part of it that members sign."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -58,6 +60,14 @@ def from_json(document: bytes, name: str = "This file") -> Result[Any, Any]:
         ) from None
     run = Run(**{field: getattr(heading, field) for field in Run.__struct_fields__})
     return Result(heading.job, found, run, heading.attestation)
+
+
+def read_result(path: str | os.PathLike[str]) -> Result[Any, Any]:
+    """From a result.json, or the folder that holds it."""
+    file = Path(path, "result.json") if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise InputError(f"There is no result at {file}. Give the result.json that --out wrote.")
+    return from_json(file.read_bytes(), str(file))
 
 
 def signed_bytes(result: Result[Any, Any]) -> bytes:

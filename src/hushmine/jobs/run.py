@@ -10,7 +10,7 @@ from hushmine.clustering.job import ClusterJob
 from hushmine.clustering.program import cluster
 from hushmine.data import Array, Baskets, Data, Shard, Table
 from hushmine.errors import InputError
-from hushmine.feedback import SILENT, Feedback
+from hushmine.feedback import SILENT, Feedback, without_repeats
 from hushmine.itemsets.job import ItemsetJob
 from hushmine.itemsets.program import mine
 from hushmine.jobs.meter import Meter
@@ -39,8 +39,9 @@ def run_local(job: Job, sources: Sequence[Data], feedback: Feedback = SILENT) ->
     programs = [partial(_take_part, job, source, _LOCAL_NAME_KEY) for source in sources]
     if len(programs) == 1:
         return _measured(job, "alone", lambda: [programs[0](LoneJoint(feedback))])
-    # Each member has notes of its own, but the progress and the transcript are the same for all.
-    feedbacks = [feedback, *[replace(SILENT, note=feedback.note)] * (len(programs) - 1)]
+    # Members have notes of their own, but progress and the transcript are the same for all.
+    note = without_repeats(feedback.note)
+    feedbacks = [replace(feedback, note=note), *[Feedback(note)] * (len(programs) - 1)]
     return _measured(
         job, "rehearsal", lambda: rehearse(programs, job.sum_protocol, feedbacks=feedbacks)
     )

@@ -1,38 +1,28 @@
 """Sealed, ordered messages between the members of one job."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import Annotated, Literal, NamedTuple
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from hushmine import limits
-from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
+from hushmine.errors import ProtocolError
 from hushmine.net.link import Frame, Link
-from hushmine.text import printable
 
 # A frame is one of these bytes, then AES-GCM of a piece of the message. The nonce is the frame's
 # number, so a dropped, repeated or reordered frame fails to open just as an altered one does.
-_LAST, _MORE, _STOP = b"\0", b"\1", b"\2"
+_LAST, _MORE = b"\0", b"\1"
 _OVERHEAD = 1 + 16
 _PIECE_BYTES = limits.MAX_FRAME_BYTES - _OVERHEAD
-_MAX_CAUSE = 2000
 
 
 class PairKeys(NamedTuple):
     sending: bytes
     receiving: bytes
     masks: bytes
-
-
-class _Stop(msgspec.Struct, array_like=True):
-    seat: Annotated[int, msgspec.Meta(ge=0)]
-    exit_status: Literal[2, 3, 4]
-    cause: Annotated[str, msgspec.Meta(max_length=_MAX_CAUSE)]
 
 
 class Channels:
@@ -50,7 +40,6 @@ class Channels:
         self._link = link
         self._sealers = {peer: (AESGCM(pair.sending), count()) for peer, pair in keys.items()}
         self._openers = {peer: (AESGCM(pair.receiving), count()) for peer, pair in keys.items()}
-        self._heard_stop: _Stop | None = None
 
     def send(self, peer: int, message: Frame) -> None:
         rest = memoryview(message)
@@ -81,18 +70,6 @@ class Channels:
                 raise self.violation(peer, "a message that is too long")
         return b"".join(pieces)
 
-    def stop(self, error: BaseException) -> None:
-        """Tell the others why this member ends the job, or pass on the reason that it heard."""
-        if self._heard_stop:
-            reason = msgspec.to_builtins(self._heard_stop)
-        elif isinstance(error, HushmineError):
-            reason = (self.seat, error.exit_status, printable(error.public)[:_MAX_CAUSE])
-        else:
-            reason = (self.seat, LostError.exit_status, "it was interrupted or failed")
-        for peer in self.peers:
-            with contextlib.suppress(LostError):
-                self._send_frame(peer, _STOP, msgspec.msgpack.encode(reason))
-
     def violation(self, peer: int, what: str) -> ProtocolError:
         cause = f"{self.names[peer]} sent {what}"
         return ProtocolError(f"Stopped, because {cause}.", public=cause)
@@ -111,15 +88,13 @@ class Channels:
         kind, size = bytes(frame[:1]), len(frame) - _OVERHEAD
         if not 0 <= size <= _PIECE_BYTES:
             raise self._altered(peer)
-        fits = room is not None and size <= len(room) and kind != _STOP
+        fits = room is not None and size <= len(room)
         piece = room[:size] if room is not None and fits else memoryview(bytearray(size))
         cipher, numbers = self._openers[peer]
         try:
             cipher.decrypt_into(next(numbers).to_bytes(12), frame[1:], kind, piece)
         except InvalidTag:
             raise self._altered(peer) from None
-        if kind == _STOP:
-            raise self._stopped(peer, piece)
         if kind != (_MORE if kind == _MORE and size == _PIECE_BYTES else _LAST):
             raise self.violation(peer, "a frame of an unknown kind")
         if room is not None and not fits:
@@ -132,14 +107,3 @@ class Channels:
             "the way, or was sealed under another group key"
         )
         return ProtocolError(f"Stopped, because {cause}.", public=cause)
-
-    def _stopped(self, peer: int, body: memoryview) -> HushmineError:
-        try:
-            stop = msgspec.msgpack.decode(body, type=_Stop)
-            name = self.names[stop.seat]
-        except (ValueError, IndexError, RecursionError):
-            return self.violation(peer, "a malformed reason for stopping")
-        self._heard_stop = stop
-        kind = {2: InputError, 3: RefusedError, 4: LostError}[stop.exit_status]
-        cause = f"{name} stopped the job: {printable(stop.cause)}"
-        return kind(f"{cause}.", public=cause)

@@ -1,0 +1,119 @@
+import asyncio
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn import cluster, metrics
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import hushmine as hm
+from tests.clustering.runs import blobs, thirds
+
+ROWS = blobs(300, 3, 4)
+NAMES = ["age", "bmi", "pulse"]
+both_estimators = pytest.mark.parametrize("estimator", [hm.KMeans, hm.BisectingKMeans])
+
+
+@parametrize_with_checks([hm.KMeans(), hm.BisectingKMeans()])
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@both_estimators
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+def test_labels_predict_transform_and_score_agree(estimator, distance):
+    sites = hm.Sites(thirds(ROWS))
+    model = estimator(4, distance=distance, random_state=0).fit(sites)
+    assert model.labels_.tolist() == model.predict(ROWS).tolist() == model.predict(sites).tolist()
+    assert model.score(ROWS) == pytest.approx(-model.inertia_)
+    expected = metrics.pairwise_distances(ROWS, model.cluster_centers_, metric=distance)
+    np.testing.assert_allclose(model.transform(ROWS), expected, atol=1e-9)
+    assert (model.result_.job.min_cell, model.result_.run.members) == (5, 3)
+
+
+def test_every_kind_of_source_gives_the_same_model(tmp_path):
+    north, south, west = (pd.DataFrame(own, columns=NAMES) for own in thirds(ROWS))
+    west.to_csv(tmp_path / "west.csv", index=False)
+    mixed = [
+        north.assign(ward="a"),
+        pl.DataFrame(south[NAMES[::-1]].to_dict("list")),
+        tmp_path / "west.csv",
+    ]
+    unnamed = [north.to_numpy(), sparse.csr_array(south.to_numpy()), west.to_numpy().tolist()]
+    named = hm.KMeans(4, random_state=1).fit(hm.Sites(mixed))
+    plain = hm.KMeans(4, random_state=1).fit(hm.Sites(unnamed))
+    np.testing.assert_array_equal(named.cluster_centers_, plain.cluster_centers_)
+    assert named.feature_names_in_.tolist() == NAMES
+    assert not hasattr(plain, "feature_names_in_")
+    assert named.predict(north[NAMES[::-1]]).tolist() == named.labels_[: len(north)].tolist()
+
+
+def test_a_row_with_a_gap_keeps_its_place_in_the_labels():
+    frame = pd.DataFrame(ROWS, columns=NAMES).assign(ward="a")
+    frame.loc[7, "bmi"] = np.nan
+    model = hm.KMeans(4, random_state=0).fit(frame)
+    assert (len(model.labels_), model.labels_[7]) == (300, -1)
+    assert model.predict(frame).tolist() == model.labels_.tolist()
+    assert np.isnan(model.transform(frame)[7]).all()
+
+
+def test_init_and_max_iter_mean_what_they_do_in_scikit_learn():
+    settings = {"n_clusters": 5, "init": ROWS[:5], "n_init": 1, "max_iter": 2, "tol": 0}
+    ours = hm.KMeans(**settings, min_cell=1).fit(hm.Sites(thirds(ROWS)))
+    theirs = cluster.KMeans(**settings).fit(ROWS)
+    np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
+
+
+@both_estimators
+def test_pipelines_searches_and_pickles(estimator):
+    frame = pd.DataFrame(ROWS, columns=NAMES)
+    pipeline = make_pipeline(StandardScaler(), estimator(4, random_state=0))
+    pipeline.set_output(transform="pandas").fit(frame)
+    restored = pickle.loads(pickle.dumps(pipeline))
+    assert restored.predict(frame).tolist() == pipeline[-1].labels_.tolist()
+    search = GridSearchCV(estimator(), {"n_clusters": np.array([1, 4])}, cv=2).fit(ROWS)
+    assert search.best_params_ == {"n_clusters": 4}
+
+
+@both_estimators
+def test_a_saved_model_loads_without_loss(estimator, tmp_path):
+    frame = pd.DataFrame(ROWS, columns=['a,"b"', "<i>", "=c"])
+    model = estimator(range(2, 7), scale=True, random_state=3).fit(frame)
+    model.save(tmp_path / "model.json")
+    loaded = hm.load(tmp_path / "model.json")
+    assert (type(loaded), loaded.result_) == (estimator, model.result_)
+    assert loaded.predict(frame).tolist() == model.labels_.tolist()
+    assert loaded.to_pandas("curve")["k"].tolist() == [2, 3, 4, 5, 6]
+    page = loaded._repr_mimebundle_()["text/html"]
+    assert "&lt;i&gt;" in page
+    assert "<i>" not in page
+
+
+def test_calls_work_inside_a_running_event_loop():
+    async def notebook_cell():
+        return hm.KMeans(4, random_state=0).fit(hm.Sites(thirds(ROWS))).cluster_sizes_.sum()
+
+    assert asyncio.run(notebook_cell()) == 300
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "error", "cause"),
+    [
+        (hm.KMeans(2), hm.Sites([ROWS, ROWS]), hm.RefusedError, "three members"),
+        (hm.KMeans(2), hm.Sites([ROWS, ROWS, ROWS[:, :2]]), hm.InputError, "'x2'"),
+        (hm.KMeans(2.5), ROWS, hm.InputError, "whole number"),
+        (hm.KMeans(301), ROWS, hm.InputError, "only 300 usable rows"),
+        (hm.KMeans(2, distance="manhattan"), ROWS, hm.InputError, "cosine"),
+        (hm.KMeans(2, init=ROWS[:3]), ROWS, hm.InputError, "3 centers"),
+        (hm.KMeans(2, protocol="plain"), ROWS, hm.InputError, "extended-rk"),
+    ],
+)
+def test_mistakes_raise_the_small_family_of_errors(model, data, error, cause):
+    with pytest.raises(error, match=cause):
+        model.fit(data)
