@@ -1,6 +1,6 @@
 import pytest
 
-from tests.group.sites import PASSPHRASE, Group, Relay
+from tests.group.sites import PASSPHRASE, Group, Relay, Site
 
 
 @pytest.fixture(autouse=True, scope="package")
@@ -47,7 +47,7 @@ def at(cli, monkeypatch):
     """Run a command in a member's home."""
 
     def invoke(site, *arguments, passphrase=PASSPHRASE):
-        monkeypatch.setenv("HUSHMINE_HOME", str(getattr(site, "home", site)))
+        monkeypatch.setenv("HUSHMINE_HOME", str(site.home if isinstance(site, Site) else site))
         monkeypatch.setenv("HUSHMINE_PASSPHRASE", passphrase)
         return cli(*arguments)
 

@@ -1,6 +1,7 @@
 """`hushmine demo`."""
 
 import signal
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import click
 from hushmine.cli.summary import show
 from hushmine.cli.terminal import live_feedback, print_table, say
 from hushmine.errors import ProtocolError
-from hushmine.group.demo import JOBS, NAMES, DemoGroup, demo_group
+from hushmine.group.demo import JOBS, NAMES, DemoGroup, as_a_person, demo_group
 from hushmine.jobs import disclosure
 from hushmine.jobs.documents import document_of
 from hushmine.jobs.result import Result
@@ -21,11 +22,33 @@ _MASKED = {
 
 
 @click.command()
-def demo() -> None:
+@click.option("--console", is_flag=True, help="Click through it as one member, in the browser.")
+def demo(console: bool) -> None:
     """Watch three members run both kinds of job through a relay, on synthetic data."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say("1. A group of three, each a process on this machine. All its data is synthetic.")
-    with demo_group(tell=lambda text: say(f"   {text}")) as group:
+    if console:
+        _open_console()
+    else:
+        _walk_through()
+    say()
+    say("The demo's processes and files are gone. To try your own data: hushmine cluster FILE -k 4")
+
+
+def _open_console() -> None:
+    from hushmine.cli.console import serve_console
+
+    with demo_group(NAMES[1:], _tell) as group, as_a_person(group), suppress(KeyboardInterrupt):
+        say(f"2. You are {NAMES[0]}, and a request waits for you. The others approve all you ask.")
+        serve_console(group.members[NAMES[0]].home, group.passphrase)
+
+
+def _tell(text: str) -> None:
+    say(f"   {text}")
+
+
+def _walk_through() -> None:
+    with demo_group(tell=_tell) as group:
         say("   What left each member: its name and public keys and, sealed to the other two,")
         say("   the names of its data sets and its floor for min_cell.")
         for step, dataset in enumerate(JOBS, 2):
@@ -38,8 +61,6 @@ def demo() -> None:
         print_table(["member", "fingerprint"], [[m.name, m.fingerprint] for m in overview.members])
         say(f"   Group key: {overview.key_fingerprint}")
         say("   What left each member: one masked number. The relay saw only sealed bytes.")
-    say()
-    say("The demo's processes and files are gone. To try your own data: hushmine cluster FILE -k 4")
 
 
 def _run(group: DemoGroup, dataset: str) -> None:

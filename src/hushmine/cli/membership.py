@@ -1,6 +1,7 @@
 """`hushmine create`, `invite`, `join`, `members`, `trust`, `leave` and `remove`."""
 
 import sys
+from urllib.parse import urlsplit
 
 import click
 import msgspec
@@ -23,6 +24,8 @@ _YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def create(group: str, name: str, relay: str) -> None:
     """Start a group, with this member as its first."""
     _welcome(Member.create(passphrase(), group, name, relay))
+    if urlsplit(relay).hostname in ("localhost", "127.0.0.1", "::1"):
+        note("Invitations will carry this relay address, which works on this machine only.")
     note("Next: `hushmine invite NAME` for each other member. A job needs three or more.")
 
 

@@ -53,20 +53,18 @@ def results(job_id: str | None, out: Path | None, as_json: bool) -> None:
 
 def _deliver(stored: StoredResult, out: Path | None, as_json: bool) -> None:
     from hushmine.cli.summary import show
-    from hushmine.jobs.documents import from_json
+    from hushmine.jobs.documents import read_result
     from hushmine.report.folder import write_folder
 
-    document = stored.document.read_bytes()
-    result = from_json(document, str(stored.document))
+    result = read_result(stored.document)
     for text in stored.record.notes:
         note(text)
     if out:
-        out.mkdir(parents=True, exist_ok=True)
         write_folder(result, out)
         if stored.labels:
             shutil.copyfile(stored.labels, out / archive.LABELS)
     if as_json:
-        click.echo(document)
+        click.echo(stored.document.read_bytes())
     else:
         show(result)
     if out:
@@ -92,14 +90,12 @@ def log(as_json: bool) -> None:
 def verify(result: str) -> None:
     """Check that every member signed RESULT: a result.json, its folder, or a result's id."""
     from hushmine.group import attestation
-    from hushmine.jobs.documents import from_json
+    from hushmine.jobs.documents import read_result
 
     path, folder = Path(result), find_home()
-    if path.is_dir():
-        path /= archive.DOCUMENT
-    elif not path.exists() and result.isalnum():
+    if not path.exists() and result.isalnum():
         path = archive.find(folder, result).document
-    checked = attestation.verify(from_json(path.read_bytes(), str(path)), folder)
+    checked = attestation.verify(read_result(path), folder)
     signed = checked.attestation
     say(
         f"All {len(checked.signers)} signatures are valid: job {signed.job_id} of the group "

@@ -1,18 +1,15 @@
 """What a member may take part in, and what its standing rule covers."""
 
-from typing import Any
-
 import msgspec
 
 from hushmine import limits
 from hushmine.clustering.job import ClusterJob
-from hushmine.data import Table
+from hushmine.data import Floats, MemoryShard, Table
 from hushmine.errors import HushmineError, InputError, RefusedError
 from hushmine.group.letters import Kind, Request
 from hushmine.group.state import Case, Exposure, Share, View
 from hushmine.group.store import Books
 from hushmine.itemsets.job import ItemsetJob
-from hushmine.secure.joint import too_few_members
 from hushmine.text import canonical
 
 Job = ClusterJob | ItemsetJob
@@ -62,7 +59,10 @@ def shared(books: Books, dataset: str, kind: Kind) -> Share:
 
 
 def check(books: Books, request: Request) -> Share:
-    """Raise unless this member could take part, if it wanted to."""
+    """Raise unless this member could take part, if it wanted to.
+
+    Its rows have no part in this, not even their number: anyone may ask, as often as they like.
+    """
     job = job_of(request)
     if request.roster_head != books.roster.head:
         known = request.roster_head in books.roster.heads
@@ -73,6 +73,8 @@ def check(books: Books, request: Request) -> Share:
         )
         raise RefusedError(f"Refused, because {cause}.", public=cause)
     if len(books.roster.members) < limits.MIN_MEMBERS:
+        from hushmine.secure.joint import too_few_members  # This loads the compiler.
+
         raise too_few_members(len(books.roster.members))
     if not books.is_confirmed:
         raise NotReady(
@@ -88,11 +90,8 @@ def check(books: Books, request: Request) -> Share:
         )
     if isinstance(job, ClusterJob) and share.kind == "table":
         # A table with no rows, so that a mismatch is worded as it is everywhere else.
-        rows: Any = None
+        rows = MemoryShard[Floats]([])
         Table(share.label, share.columns, 0, rows, ().__iter__).select(job.columns)
-        if share.rows < job.min_cell:
-            few = f"has fewer usable rows than min_cell ({job.min_cell})"
-            raise RefusedError(f"{share.label} {few}.", public=f"its data {few}")
     return share
 
 

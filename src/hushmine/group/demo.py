@@ -5,15 +5,16 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hushmine.clustering.job import ClusterJob
-from hushmine.errors import LostError
+from hushmine.errors import HushmineError, LostError
 from hushmine.group import demo_data
 from hushmine.group.consent import Job, kind_of
 from hushmine.group.member import Member
@@ -35,6 +36,7 @@ JOBS: dict[str, Job] = {
 """A job for each of the demo's data sets, by the data set's name."""
 
 _START_SECONDS = 120
+_APPROVAL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,31 @@ def demo_group(
         yield DemoGroup(url, passphrase, members, rehearsals)
 
 
+@contextmanager
+def as_a_person(group: DemoGroup) -> Iterator[None]:
+    """The first member decides in person, and has a request waiting. The others approve all."""
+    first, asker, *_ = NAMES
+    _share(group.members[first], 0, auto_approve=False)
+    group.members[asker].submit("patients", JOBS["patients"])
+    done = threading.Event()
+
+    def approve_all() -> None:
+        while not done.wait(_APPROVAL_SECONDS):
+            for name in NAMES[1:]:
+                with suppress(HushmineError):  # Such as a request that was just withdrawn.
+                    for request in group.members[name].requests():
+                        if request.needs_decision:
+                            group.members[name].approve(request.id)
+
+    approver = threading.Thread(target=approve_all, name="hushmine-demo", daemon=True)
+    approver.start()
+    try:
+        yield
+    finally:
+        done.set()
+        approver.join()
+
+
 def _form(folder: Path, passphrase: str, url: str) -> dict[str, Member]:
     first, *others = NAMES
     members = {first: Member.create(passphrase, "demo", first, url, folder / first)}
@@ -95,14 +122,16 @@ def _form(folder: Path, passphrase: str, url: str) -> dict[str, Member]:
     return members
 
 
-def _share(member: Member, site: int) -> None:
+def _share(member: Member, site: int, *, auto_approve: bool = True) -> None:
     patients = member.home / "synthetic-patients.csv"
     baskets = member.home / "synthetic-baskets.csv"
     demo_data.write_patients(patients, site)
     demo_data.write_baskets(baskets, site)
-    member.share("patients", patients, ReadOptions(id="patient"), kind="table", auto_approve=True)
     member.share(
-        "baskets", baskets, ReadOptions(layout="basket"), kind="baskets", auto_approve=True
+        "patients", patients, ReadOptions(id="patient"), kind="table", auto_approve=auto_approve
+    )
+    member.share(
+        "baskets", baskets, ReadOptions(layout="basket"), kind="baskets", auto_approve=auto_approve
     )
 
 

@@ -101,7 +101,7 @@ def _follow(
     letter: letters.Approval | letters.Call | letters.Ending,
 ) -> None:
     if isinstance(letter, letters.Ending):
-        told = _sentence(sender.name, letter.how, printable(letter.cause))
+        told = _sentence(sender.name, letter.how, letter.cause)
         _close(books, case, _ERRORS[letter.exit_status](told))
     elif isinstance(letter, letters.Approval):
         if sender.name not in case.approved_by:
@@ -155,7 +155,7 @@ def end(
 
 
 def ending(request_id: str, how: letters.How, error: HushmineError) -> letters.Ending:
-    cause = error.public[: letters.MAX_CAUSE]
+    cause = printable(error.public)[: letters.MAX_CAUSE]
     return letters.Ending(request_id, how, error.exit_status, cause)  # type: ignore[arg-type]
 
 
@@ -165,12 +165,13 @@ def error_of(case: Case) -> HushmineError:
 
 def _close(books: Books, case: Case, error: HushmineError, for_ledger: str | None = None) -> None:
     if case.is_open:
-        case.stage, case.error, case.exit_status = "ended", str(error), error.exit_status
-        books.log("end", for_ledger or str(error), case.request.id)
+        message = printable(str(error))
+        case.stage, case.error, case.exit_status = "ended", message, error.exit_status
+        books.log("end", for_ledger or message, case.request.id)
 
 
 def _sentence(name: str, how: letters.How, cause: str) -> str:
-    return f"{name} {how}: {cause.rstrip('.')}."
+    return f"{name} {how}: {printable(cause).rstrip('.')}."
 
 
 def review(books: Books) -> None:

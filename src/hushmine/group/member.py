@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from hushmine.jobs.result import Result
 
 Home = str | os.PathLike[str] | None
+_RELAY_PATIENCE = 10.0
 _AS_DETECTED = ReadOptions()
 
 
@@ -224,7 +225,7 @@ class Member:
         from hushmine.group.runner import run_as_requester
 
         loaded = self._take_loaded(dataset, job)
-        with self._online(patience=timeout) as session:
+        with self._online(patience=min(timeout, _RELAY_PATIENCE)) as session:
             return run_as_requester(session, dataset, job, loaded, timeout, feedback)
 
     def server(self, report: Callable[[str], None] = lambda _: None) -> "Server":
@@ -254,13 +255,14 @@ class Member:
 
     @contextlib.contextmanager
     def _online(self, patience: float = 0.0) -> Iterator[Session]:
-        with contextlib.ExitStack() as stack:
-            if self._server and self._server.active:
-                session = self._server.session
-            else:
-                session = stack.enter_context(Session(self.store))
-            session.sync(patience)
-            yield session
+        if self._server and self._server.active:
+            self._server.session.sync(patience)
+            self._server.session.catch_up()
+            yield self._server.session
+        else:
+            with Session(self.store) as session:
+                session.sync(patience)
+                yield session
 
     def _news(self) -> _News:
         """The books after an exchange with the relay, or as they are if it cannot be reached."""

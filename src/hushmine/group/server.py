@@ -1,5 +1,6 @@
 """Staying online: approved jobs run here, each on a thread of its own."""
 
+import gc
 import secrets
 import threading
 import time
@@ -47,6 +48,7 @@ class Server:
 
     def __init__(self, store: Store, report: Callable[[str], None]) -> None:
         self.session = Session(store, on_change=self._act)
+        self.session.on_trouble = self._tell
         self.active = False
         self._report = report
         self._jobs: dict[str, Activity] = {}
@@ -98,21 +100,19 @@ class Server:
     def _act(self) -> None:
         """On the session's thread, after each of its reviews."""
         session = self.session
-        if session.fatal or not self.active:
+        if not self.active:
             return
         self._threads = [thread for thread in self._threads if thread.is_alive()]
-        try:
-            self._tell(session.books)
-            if session.online:
-                for case in session.books.state.cases.values():
-                    if self._is_due(session.books, case):
-                        self._begin(case.request.id)
-                self._see_to_the_key(session.books)
-        except (HushmineError, OSError) as error:
-            session.trouble = local_failure(error)
+        self._tell()
+        if session.online:
+            for request_id, case in session.books.state.cases.items():
+                if self._is_due(session.books, case):
+                    self._begin(request_id)
+            self._see_to_the_key(session.books)
 
-    def _tell(self, books: Books) -> None:
+    def _tell(self) -> None:
         """Report each matter when it changes."""
+        books = self.session.books
         state, names = books.state, ", ".join(books.roster.names)
         advice = "" if books.is_confirmed else " No job runs until you check it: `hushmine trust`."
         matters = {"roster": f"The roster is {names}.{advice}"}
@@ -137,8 +137,8 @@ class Server:
     def _begin(self, request_id: str) -> None:
         with self.session.store.change() as books:
             desk.review(books)
-            case = books.state.cases[request_id]
-            if not self._is_due(books, case):
+            case = books.state.cases.get(request_id)
+            if case is None or not self._is_due(books, case):
                 return
             if len(self._threads) >= limits.MAX_RUNNING_JOBS:
                 cause = f"already runs {limits.MAX_RUNNING_JOBS} jobs"
@@ -172,6 +172,7 @@ class Server:
             update(running=False, progress="Done")
         except Exception as error:  # noqa: BLE001 - one job's failure must not end the server
             update(running=False, progress="Failed", error=str(local_failure(error)))
+        gc.collect()  # An error's traceback would hold the job's data until some later time.
 
     def _see_to_the_key(self, books: Books) -> None:
         """The first member calls a meeting once all can come. Else the first job makes the key."""

@@ -65,6 +65,7 @@ class Session:
         """As of the latest review. Not to be changed."""
         self.serving: frozenset[int] = frozenset()
         """The numbers of the members whose `serve` is online."""
+        self.on_trouble: Callable[[], None] = lambda: None
         self.online = False
         """Connected, with every waiting letter read."""
         self.trouble: HushmineError | None = None
@@ -125,6 +126,11 @@ class Session:
         if not self.wait_for(settled, patience or timeout):
             raise self.trouble or self._no_answer()
 
+    def catch_up(self) -> None:
+        """As `sync`, and for a session that has been open for a while: nothing is on its way."""
+        self.call(lambda ticket: wire.Post(ticket, {}, standing=False))
+        self.sync()
+
     def call(self, make: Callable[[int], wire.Call]) -> None:
         """Have the relay do something. `make` is given the call's ticket."""
         ticket = secrets.randbits(62)
@@ -178,16 +184,19 @@ class Session:
             try:
                 self._review(events)
                 events = []
-            except OSError as error:
+                if self._on_change:
+                    self._on_change()
+            except (OSError, InputError) as error:  # Of this machine's own files.
                 self.trouble = local_failure(error)
+                self.on_trouble()
             except Exception as error:  # noqa: BLE001 - raised again on the threads that wait
                 self.fatal = local_failure(error)
                 self.interrupt(self.fatal)
             with self._changed:
                 self._pokes_served = pokes
                 self._changed.notify_all()
-            if self._on_change:
-                self._on_change()
+        if self.fatal:
+            self._connection.__exit__()
 
     def _review(self, events: list[Event]) -> None:
         with self.store.change() as books:

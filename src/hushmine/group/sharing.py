@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 
@@ -16,8 +17,8 @@ from hushmine.group.state import Rule, Share
 from hushmine.group.store import Books, Store
 from hushmine.net.roster import Enrolled, check_name
 from hushmine.secure.settings import require_between
-from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table
-from hushmine.text import canonical
+from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table, source_name
+from hushmine.text import canonical, printable
 
 Source = str | os.PathLike[str]
 
@@ -90,7 +91,6 @@ def share(
     """Returns warnings."""
     check_name(dataset, "a data set")
     require_between("min_cell", min_cell, 1, limits.MAX_MIN_CELL)
-    # Jobs run later, in another working folder.
     place = _anchored(os.fspath(source))
     if options.aliases:
         options = msgspec.structs.replace(options, aliases=_anchored(options.aliases))
@@ -102,11 +102,11 @@ def share(
         )
     new = Share(
         name=dataset,
-        source=place,
+        source=os.fsencode(place),
         label=seen.source,
         options=msgspec.json.encode(options),
         kind=seen.kind,
-        other_kind=kind is None and _kind_implied(options) is None,
+        other_kind=kind is None and not (options.layout or options.by or options.ignore_item),
         columns=seen.columns,
         rows=seen.rows,
         reading=seen.reading,
@@ -167,7 +167,7 @@ def load(store: Store, dataset: str, kind: Kind) -> Loaded:
     options = msgspec.json.decode(held.options, type=ReadOptions)
     if kind not in held.fingerprints:
         load(store, dataset, held.kind)  # The source must not have changed in between.
-    data, _ = _read(held.source, options, kind)
+    data, _ = _read(os.fsdecode(held.source), options, kind)
     found = fingerprint_of(data)
     if kind not in held.fingerprints:
         with store.change() as books:
@@ -246,13 +246,11 @@ def own_share(books: Books, held: Share) -> OwnShare:
 
 
 def _anchored(source: str) -> str:
-    return source if "://" in source else str(Path(source).expanduser().absolute())
-
-
-def _kind_implied(options: ReadOptions) -> Kind | None:
-    if options.layout or options.by or options.item or options.aliases or options.ignore_item:
-        return "baskets"
-    return "table" if options.columns or options.exclude or options.id else None
+    """The source by an address that holds in any working folder."""
+    if source.startswith("sqlite://") and Path(file := unquote(source[9:]).lstrip("/")).is_file():
+        source = file
+    may_be_url = "://" in source or source_name(source) != source
+    return source if may_be_url else str(Path(source).expanduser().absolute())
 
 
 def _read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, Reading]:
@@ -262,6 +260,7 @@ def _read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, R
 
 
 def _preview(data: Data, reading: Reading) -> Preview:
+    name, lines = printable(data.name), list(map(printable, reading.lines()))
     if isinstance(data, Table):
-        return Preview(data.name, "table", data.count, data.columns, reading.lines())
-    return Preview(data.name, "baskets", data.count, (), reading.lines())
+        return Preview(name, "table", data.count, data.columns, lines)
+    return Preview(name, "baskets", data.count, (), lines)

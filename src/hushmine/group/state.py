@@ -46,7 +46,7 @@ class Rule(msgspec.Struct):
 
 class Share(msgspec.Struct, kw_only=True):
     name: str
-    source: str
+    source: bytes
     """May hold a password. Show `label` instead."""
     label: str
     options: bytes

@@ -25,6 +25,7 @@ from hushmine.net.switchboard import Caller, Switchboard
 
 _LOGIN_SECONDS = 10
 _SWEEP_SECONDS = 3600
+_MAX_STRANGERS = 200
 _MAX_ADDRESSES = 10_000
 # For each second. Ten seconds' worth may come at once.
 _LOGINS_PER_ADDRESS = 50
@@ -103,6 +104,7 @@ class _Relay:
     def __init__(self, switchboard: Switchboard) -> None:
         self._switchboard = switchboard
         self._connections = 0
+        self._strangers: list[ServerConnection] = []
         self._logins: dict[str, _Rate] = {}
 
     def screen(self, socket: ServerConnection, request: Request) -> Response | None:
@@ -130,7 +132,7 @@ class _Relay:
     async def _attend(self, socket: ServerConnection, outbox: _Outbox) -> None:
         nonce = secrets.token_bytes(32)
         await socket.send(wire.Challenge(wire.VERSION, nonce).encoded())
-        answer = await asyncio.wait_for(socket.recv(decode=False), _LOGIN_SECONDS)
+        answer = await self._first_message(socket)
         try:
             hello = parse(answer, wire.Hello, "the greeting")
             caller, opening = self._switchboard.admit(hello, nonce, outbox.put)
@@ -148,6 +150,17 @@ class _Relay:
         finally:
             self._switchboard.leave(caller)
             writer.cancel()
+
+    async def _first_message(self, socket: ServerConnection) -> bytes:
+        """The oldest stranger makes room for a new one, so idlers cannot keep members out."""
+        if len(self._strangers) >= _MAX_STRANGERS:
+            self._strangers.pop(0).transport.abort()
+        self._strangers.append(socket)
+        try:
+            return await asyncio.wait_for(socket.recv(decode=False), _LOGIN_SECONDS)
+        finally:
+            if socket in self._strangers:
+                self._strangers.remove(socket)
 
     async def _listen(self, socket: ServerConnection, caller: Caller) -> None:
         calls, packets = _Rate(_CALLS_PER_CONNECTION), _Rate(_PACKETS_PER_CONNECTION)

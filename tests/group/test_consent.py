@@ -1,0 +1,297 @@
+"""A member computes only what it approved, on what it shared, at or above its floor."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from hushmine.errors import InputError, LostError, RefusedError
+from hushmine.group import desk, letters, store
+from hushmine.jobs.documents import from_json
+from hushmine.sources import ReadOptions
+from tests.group.sites import CLUSTERS, COLUMNS, RULES, pooled, until
+
+BY_ID = ReadOptions(id="id")
+
+
+def sheet_at(site, request_id):
+    info = site.member.request(request_id)
+    return " ".join(line for lines in info.sheet.values() for line in lines)
+
+
+def waits_for_a_person(site, request_id):
+    return site.member.request(request_id).needs_decision
+
+
+def add_a_row(site):
+    with site.patients.open("a") as file:
+        file.write("late,1,2,3\n")
+
+
+def test_a_submitted_job_is_decided_at_any_hour_and_runs_when_all_are_online(group, at):
+    north, south, west = group
+    request_id = at(north, "cluster", "--dataset", "patients", "-k", 3, "--submit").out.strip()
+    shown = at(south, "requests").out
+    for part in (request_id, "north", *COLUMNS, "min_cell", "pooled mean and variance"):
+        assert part in shown
+    assert all(one.fingerprint in shown for one in south.member.overview().members)
+    assert at(south, "approve", request_id[:5]).status == 0
+
+    group.serve_here(*group)
+    until(lambda: "waiting for west" in north.member.request(request_id).status)
+    assert not north.member.results()
+    assert at(west, "approve", request_id).status == 0
+    for site in group:
+        until(site.member.results)
+        result = from_json(site.member.result(request_id).document.read_bytes())
+        assert pooled(result) == pooled(group.rehearsal("patients"))
+
+
+def test_a_denial_reaches_the_waiting_requester_with_its_reason(group, at):
+    north, south, west = group
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(north.run)
+        (request,) = until(south.member.requests)
+        assert at(south, "deny", request.id, "--reason", "no \x1b[2J legal basis").status == 0
+        with pytest.raises(RefusedError, match=r"south denied the request: no \\x1b\[2J legal"):
+            running.result()
+    assert not west.member.requests()
+    assert at(west, "approve", request.id).status == 3
+
+
+def test_nobody_deciding_ends_the_wait_by_name_and_withdraws_the_request(group):
+    north, south, _ = group
+    group.serve_here(south)
+    with pytest.raises(LostError, match=r"south has not approved.*west is not online"):
+        north.run(timeout=1)
+    assert not south.member.requests()
+
+
+def test_a_request_under_a_floor_is_refused_and_can_be_made_again_above_it(willing, at):
+    north, south, west = willing
+    west.share(min_cell=10, auto_approve=True)
+    willing.serve_here(south, west)
+    assert north.member.datasets()[0].min_cell == 10
+    for job in (
+        ["cluster", "--dataset", "patients", "-k", 3],
+        ["itemsets", "--dataset", "prescriptions", "--min-support", 0.2],
+    ):
+        own = at(north, *job, "--min-cell", 2)
+        assert own.status == 3 and "This member's floor" in own.err
+        other = at(north, *job)
+        assert other.status == 3 and "west refused" in other.err and "min_cell 10" in other.err
+        assert at(north, *job, "--min-cell", 10).status == 0
+
+
+def test_a_missing_column_is_named_with_its_member_and_nothing_local(willing):
+    north, south, west = willing
+    west.patients.write_text(west.patients.read_text().replace("bilirubin", "private_name"))
+    west.share(auto_approve=True)
+    willing.serve_here(south, west)
+    with pytest.raises(InputError, match=r"west refused.*'bilirubin'") as caught:
+        north.run()
+    assert "private_name" not in str(caught.value) and "west-patients" not in str(caught.value)
+    assert north.member.datasets()[0].members[2].status == "ready, with other columns"
+
+
+def test_columns_match_by_name(willing):
+    north, south, west = willing
+    expected = pooled(willing.rehearsal("patients"))
+    head, *rows = [",".join(line.split(",")[::-1]) for line in west.patients.read_text().split()]
+    west.patients.write_text("\n".join([head.upper(), *rows]))
+    west.share(auto_approve=True)
+    willing.serve_here(south, west)
+    assert pooled(north.run()) == expected
+
+
+def test_a_member_with_other_units_is_told_and_nobody_else(willing):
+    north, south, west = willing
+    head, *rows = [line.rsplit(",", 1) for line in west.patients.read_text().split()]
+    scaled = [f"{start},{float(last) * 1000}" for start, last in rows[:12]]
+    west.patients.write_text("\n".join([",".join(head), *scaled]))
+    west.share(auto_approve=True)
+    _, server = willing.serve_here(south, west)
+    result = north.run()
+    (kept,) = until(west.member.results)
+    assert any("bilirubin" in note and "units" in note for note in kept.record.notes)
+    assert set(kept.record.notes) <= set(server.jobs()[0].notes)
+    assert not any("units" in note for note in result.found.notes)
+
+
+def test_only_what_is_shared_by_name_can_be_asked_for(willing):
+    north, south, west = willing
+    west.member.unshare("Patients")
+    willing.serve_here(south, west)
+    with pytest.raises(RefusedError, match=r"west refused.*no data set named 'patients'"):
+        north.run()
+    request_id = north.member.submit("patients", CLUSTERS)
+    assert "shares no data set" in sheet_at(west, request_id)
+    west.share()
+    assert west.member.approve(request_id).approved_by.count("west") == 1
+
+
+def test_data_that_changed_after_sharing_is_not_used(willing):
+    north, south, west = willing
+    willing.serve_here(south, west)
+    head, *rows = west.patients.read_text().split()
+    west.patients.write_text("\n".join([head, *rows[::-1], ""]))
+    assert north.run().found.rows == 360
+    add_a_row(west)
+    with pytest.raises(RefusedError, match="west stopped the job: its data has changed") as caught:
+        north.run()
+    assert not any(char.isdigit() for char in str(caught.value))
+    assert [one.event for one in north.member.ledger()].count("start") == 1
+
+    _, warnings = west.member.share("patients", west.patients, BY_ID, auto_approve=True)
+    assert "rows that were added" in warnings[0]
+    assert north.run().found.rows == 361
+
+
+def test_an_approval_is_for_the_data_as_it_was(group):
+    north, south, west = group
+    request_id = north.member.submit("patients", CLUSTERS)
+    south.member.approve(request_id)
+    add_a_row(west)
+    with pytest.raises(RefusedError, match="has changed since it was shared"):
+        west.member.approve(request_id)
+    add_a_row(south)
+    south.share()
+    assert "south refused the job: its data has changed" in north.member.request(request_id).status
+
+
+def test_an_approval_expires(group, monkeypatch):
+    north, south, _ = group
+    request_id = north.member.submit("patients", CLUSTERS, days=1)
+    south.member.approve(request_id)
+    monkeypatch.setattr(desk, "now", lambda: int(time.time()) + 86_401)
+    assert not south.member.requests()
+    assert "expired" in south.member.ledger()[-1].text
+
+
+@pytest.mark.parametrize(
+    ("change", "aspect"),
+    [
+        ({"columns": COLUMNS[:2]}, "columns"),
+        ({"scale": True}, "scaling"),
+        ({"min_cell": 6}, "min_cell"),
+        ({"distance": "cosine"}, "distance"),
+    ],
+)
+def test_a_standing_rule_covers_one_view(willing, change, aspect):
+    north, south, west = willing
+    willing.serve_here(south, west)
+    north.run()
+    same_view = replace(CLUSTERS, k=4, seed=9, algorithm="bisecting", columns=COLUMNS[::-1])
+    assert not waits_for_a_person(south, north.member.submit("patients", same_view))
+
+    other = replace(CLUSTERS, **change)
+    request_id = north.member.submit("patients", other)
+    assert waits_for_a_person(south, request_id)
+    assert f"differed in {aspect}" in sheet_at(south, request_id)
+    assert "a single row" in sheet_at(south, request_id)
+
+    south.member.approve(request_id)
+    west.member.approve(request_id, standing=True)
+    south.share(auto_approve=True)
+    again = north.member.submit("patients", other)
+    assert waits_for_a_person(south, again) and not waits_for_a_person(west, again)
+
+
+def test_two_views_at_once_do_not_both_pass_as_the_first(willing):
+    north, south, _ = willing
+    first = north.member.submit("patients", CLUSTERS)
+    second = north.member.submit("patients", replace(CLUSTERS, scale=True))
+    assert not waits_for_a_person(south, first) and waits_for_a_person(south, second)
+
+
+def test_asking_again_and_again_does_not_show_how_many_rows_a_member_has(willing):
+    north, south, _ = willing
+    for min_cell in (119, 121):  # South has 120.
+        request_id = north.member.submit("patients", replace(CLUSTERS, min_cell=min_cell))
+        assert "south" in south.member.request(request_id).approved_by
+        north.member.deny(request_id)
+
+
+def test_a_standing_rule_covers_one_roster(willing):
+    north, south, west = willing
+    willing.serve_here(south, west)
+    north.run()
+    willing.admit("east")
+    for site in willing:
+        site.trust()
+    request_id = north.member.submit("patients", CLUSTERS)
+    assert waits_for_a_person(south, request_id)
+    assert "learns the totals of east alone" in sheet_at(south, request_id)
+
+
+def test_a_standing_rule_does_not_open_a_tables_text_to_mining(willing):
+    north, south, west = willing
+    for site in willing:
+        rows = [f"{at % 7}.5,{at}.25,{'gout' if at % 2 else 'asthma'}" for at in range(40)]
+        site.patients.write_text("\n".join(["dose,weight,diagnosis", *rows]))
+    north.member.share("visits", north.patients, ReadOptions(layout="table"))
+    south.member.share("visits", south.patients, auto_approve=True)
+    west.member.share("visits", west.patients, kind="table")
+    request_id = north.member.submit("visits", RULES)
+    assert waits_for_a_person(south, request_id)
+    assert "columns that were skipped" in sheet_at(south, request_id)
+    with pytest.raises(RefusedError, match="shared as a table"):
+        west.member.approve(request_id)
+
+
+@pytest.mark.parametrize("job", [b'{"kind":"cluster","columns":["a"],"k":2,"path":"/etc"}', b"["])
+def test_a_job_is_typed_values_only(willing, job):
+    north, south, _ = willing
+    sound = north.case(north.member.submit("patients", CLUSTERS)).request
+    with north.member.store.change() as books:
+        books.send(unsound := replace(sound, job=job))
+    north.member.overview()
+    assert "malformed" in south.member.request(unsound.id).status
+
+
+def test_a_call_starts_nothing_that_was_not_approved(group):
+    north, south, _ = group
+    (server,) = group.serve_here(south)
+    request_id = north.member.submit("patients", CLUSTERS)
+    with north.member.store.change() as books:
+        books.send(letters.Call(request_id))
+    north.member.overview()
+    marker = north.member.submit("prescriptions", RULES)
+    until(lambda: south.case(marker))
+    assert waits_for_a_person(south, request_id) and not server.jobs()
+
+
+def test_a_replayed_request_does_not_run_again(willing):
+    north, south, west = willing
+    server, _ = willing.serve_here(south, west)
+    job_id = north.run().attestation.job_id
+    until(lambda: not server.jobs()[0].running)
+    with south.member.store.change() as books:
+        request = books.state.cases.pop(job_id).request  # As when it has been forgotten.
+    assert request.expires > store.now()
+    with north.member.store.change() as books:
+        books.send(request)
+        books.send(letters.Call(job_id))
+    marker = north.member.submit("prescriptions", RULES)
+    until(lambda: south.case(marker))
+    assert south.case(job_id) is None and len(server.jobs()) == 1
+
+
+def test_a_relative_source_is_found_from_any_folder(group, at, monkeypatch):
+    north = group.sites[0]
+    monkeypatch.chdir(north.patients.parent)
+    assert at(north, "share", "again", north.patients.name, "--id", "id").status == 0
+    monkeypatch.chdir(north.home)
+    assert north.member.load("again", "table").data.count == 120
+    listed = at(north, "datasets", "--json").json["datasets"][0]
+    assert [one["status"] for one in listed["members"]] == ["ready", *["has not shared it"] * 2]
+
+
+def test_data_sets_are_not_named_to_an_unconfirmed_roster(group):
+    assert not group.admit("east").member.datasets()
+    group.sites[0].member.overview()
+    assert not group.sites[3].member.datasets()
+    group.sites[0].trust()
+    assert b"patients" in msgspec.json.encode(group.sites[3].member.datasets())

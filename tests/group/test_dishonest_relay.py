@@ -1,0 +1,196 @@
+"""A relay may stop a job, but never read or change one."""
+
+import itertools
+import struct
+
+import msgspec
+import pytest
+
+from hushmine.errors import HushmineError, LostError, ProtocolError, RefusedError
+from hushmine.group.codes import parse_code
+from hushmine.net import roster as rosters
+from hushmine.net import wire
+from hushmine.net.lane import _HEADER_BYTES
+from tests.group.middlemen import Meddler
+from tests.group.sites import CLUSTERS, COLUMNS, ITEMS, JOBS, Group, pooled, until
+
+
+@pytest.fixture(scope="module")
+def meddled(relay, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("meddled")
+    with (
+        Meddler(relay.port) as meddler,
+        Group(folder, meddler.url, share={"auto_approve": True}) as group,
+    ):
+        group.expected = {dataset: pooled(group.rehearsal(dataset)) for dataset in JOBS}
+        group.serve(*group.sites[1:])
+        group.meddler = meddler
+        group.sites[0].run()
+        yield group
+
+
+@pytest.fixture
+def meddler(relay):
+    with Meddler(relay.port) as meddler:
+        yield meddler
+
+
+def on_frames(change):
+    """Meddle with the frames from south to north, from the sixth on: the job is then under way."""
+    numbers, kept = itertools.count(), []
+
+    def meddle(message):
+        is_frame = message.startswith(wire.PACKET) and len(message) > _HEADER_BYTES
+        if not is_frame or wire.ROUTE.unpack_from(message)[2:] != (1, 0):
+            return [message]
+        kept.append(message)
+        number = next(numbers) - 5
+        return [message] if number < 0 else change(message, number, kept)
+
+    return meddle
+
+
+def flipped(message, place):
+    changed = bytearray(message)
+    changed[place] ^= 1
+    return bytes(changed)
+
+
+FATAL = {
+    "alters a frame": (lambda m, n, kept: [flipped(m, -1)], "from south was altered"),
+    "alters a counter": (lambda m, n, kept: [flipped(m, 28)], "from south was altered"),
+    "shortens a frame": (lambda m, n, kept: [m[:-1]], "from south was altered"),
+    "drops every frame": (lambda m, n, kept: [], "withheld messages from south"),
+    "replays in place of frames": (lambda m, n, kept: kept[:3], "withheld messages from south"),
+}
+MENDED = {
+    "drops some frames": lambda m, n, kept: [] if n in (0, 3) else [m],
+    "replays frames": lambda m, n, kept: [m, kept[n], m],
+    "swaps two frames": lambda m, n, kept: [[], [m, kept[-2]], [m]][min(n, 2)],
+}
+
+
+@pytest.mark.parametrize("deed", FATAL)
+def test_tampering_ends_the_job_for_all_with_an_error(meddled, deed):
+    change, cause = FATAL[deed]
+    before = [len(site.member.results()) for site in meddled]
+    meddled.meddler.meddle = on_frames(change)
+    with pytest.raises(LostError, match=cause):
+        meddled.sites[0].run(timeout=2)
+    meddled.meddler.be_honest()
+    for site in meddled:
+        until(lambda site=site: not site.member.requests())
+    assert [len(site.member.results()) for site in meddled] == before
+
+
+@pytest.mark.parametrize("deed", MENDED)
+def test_what_looks_like_a_cut_is_mended_and_gives_the_right_result(meddled, deed):
+    meddled.meddler.meddle = on_frames(MENDED[deed])
+    assert pooled(meddled.sites[0].run(timeout=4)) == meddled.expected["patients"]
+    meddled.meddler.be_honest()
+
+
+@pytest.mark.parametrize("withheld", [wire.PACKET, wire.Delivery(0, b"").encoded()[:15], b""])
+def test_a_relay_that_withholds_for_ever_gives_an_error(meddler, tmp_path, withheld):
+    with Group(tmp_path, meddler.url, share={"auto_approve": True}) as group:
+        group.serve_here(*group.sites[1:])
+        meddler.meddle = lambda message: [] if message.startswith(withheld) else [message]
+        with pytest.raises(LostError):
+            group.sites[0].run(timeout=1)
+
+
+def test_old_signs_of_life_do_not_keep_a_job_waiting(meddled):
+    last = []
+
+    def echo(message):
+        if not message.startswith(wire.PACKET) or wire.ROUTE.unpack_from(message)[2:] != (2, 0):
+            return [message]
+        last.append(message)
+        return last[:8][-1:]
+
+    meddled.meddler.meddle = echo
+    with pytest.raises(LostError, match="west"):
+        meddled.sites[0].run(timeout=2)
+    meddled.meddler.be_honest()
+
+
+def test_nothing_that_the_relay_sees_or_stores_holds_a_name_or_a_result(meddled, relay):
+    north = meddled.sites[0]
+    clusters, rules = north.run(), north.run("prescriptions")
+    assert pooled(rules) == meddled.expected["prescriptions"]
+    north.member.deny(north.member.submit("patients", CLUSTERS), "a private reason")
+    code = parse_code(north.member.invite("east"))
+    state = north.member.store.read().state
+
+    seen = b"".join([*meddled.meddler.record, *(one.read_bytes() for one in relay.data.iterdir())])
+    assert b"north" in seen and len(meddled.meddler.record) > 100
+    words = [*COLUMNS, *ITEMS, *JOBS, "kmeans", "min_cell", "a private reason"]
+    figures = [clusters.found.sse, *clusters.found.centers[0]]
+    hidden = [
+        *(word.encode() for word in words),
+        *(struct.pack(order, figure) for figure in figures for order in ("<d", ">d")),
+        *(repr(figure).encode() for figure in figures),
+        code.secret,
+        state.key.key,
+        state.membership.name_key,
+    ]
+    assert [secret for secret in hidden if secret in seen] == []
+
+
+def showing(entries):
+    def meddle(message):
+        if message.startswith(wire.PACKET):
+            return [message]
+        said = msgspec.msgpack.decode(message, type=wire.FromRelay | wire.Challenge)
+        return [wire.Welcome(entries).encoded() if isinstance(said, wire.Welcome) else message]
+
+    return meddle
+
+
+def test_a_rolled_back_or_forked_or_forged_roster_is_noticed(meddler, tmp_path):
+    with Group(tmp_path, meddler.url) as group:
+        north, south, west = (site.member for site in group)
+        before = north.store.read().roster
+        north.remove("west")
+        meddler.meddle = showing(before.entries)
+        with pytest.raises(ProtocolError, match="older roster"):
+            north.overview()
+
+        key = west.store.identity.signing_key
+        revenge = rosters.departing(before, key, before.members[1].key, 0)
+        meddler.meddle = showing((*before.entries, revenge))
+        with pytest.raises(ProtocolError, match="contradicts"):
+            north.overview()
+
+        meddler.meddle = showing(
+            (*before.entries, msgspec.structs.replace(revenge, signature=bytes(64)))
+        )
+        with pytest.raises(RefusedError, match="signature is wrong"):
+            south.overview()
+        assert south.store.read().roster == before
+
+
+def test_members_who_are_shown_different_rosters_compute_nothing(relay, meddler, tmp_path):
+    with Group(tmp_path, relay.url, share={"auto_approve": True}) as group:
+        north, south, west = group
+        before = west.member.store.read().roster
+        group.admit("east").member.leave()
+        for site in (north, south):
+            site.trust()
+            site.share(auto_approve=True)
+        meddler.meddle = showing(before.entries)
+        west.serve(HUSHMINE_RELAY=meddler.url)
+        west.server.says("is online")
+        group.serve_here(south)
+        with pytest.raises(HushmineError, match=r"west refused.*another roster"):
+            north.run()
+        assert "start" not in [
+            one.event for site in (north, south, west) for one in site.member.ledger()
+        ]
+
+
+def test_a_relay_that_sends_nonsense_gives_an_error(meddler, tmp_path):
+    with Group(tmp_path, meddler.url, names=["north"]) as group:
+        meddler.meddle = lambda message: [message[:-3]]
+        with pytest.raises(ProtocolError, match="malformed"):
+            group.sites[0].member.overview()

@@ -1,0 +1,173 @@
+"""Cuts, restarts, and members that die, freeze, dawdle or run out of disk."""
+
+import signal
+import sys
+import time
+
+import psutil
+import pytest
+
+from hushmine.errors import InputError, LostError, RefusedError
+from hushmine.feedback import Feedback
+from hushmine.group import sharing
+from tests.group.middlemen import Wire
+from tests.group.sites import CLUSTERS, Group, Relay, pooled, until
+from tests.group.soak import soak
+
+
+def at_openings(actions):
+    """Feedback that does `actions[n]` in the middle of a job, at its nth opening."""
+    seen = []
+
+    def transcript(opening):
+        seen.append(opening)
+        actions.pop(len(seen), lambda: None)()
+
+    return Feedback(transcript=transcript)
+
+
+def last_case(site):
+    return list(site.member.store.read().state.cases.values())[-1]
+
+
+def test_cuts_and_relay_restarts_resume_the_job(tmp_path):
+    relay = Relay(tmp_path)
+    try:
+        with (
+            Wire(relay.port) as wire,
+            Group(tmp_path, wire.url, share={"auto_approve": True}) as group,
+        ):
+            expected = pooled(group.rehearsal("patients"))
+            group.serve(*group.sites[1:])
+            actions = {1: wire.cut, 2: relay.restart, 4: wire.cut, 5: wire.cut}
+            assert pooled(group.sites[0].run(feedback=at_openings(actions))) == expected
+            assert not actions
+            for site in group:
+                until(site.member.results)
+
+            with pytest.raises(LostError, match="relay could not be reached"):
+                group.sites[0].run(feedback=at_openings({2: relay.kill}), timeout=3)
+    finally:
+        relay.kill()
+
+
+def test_a_relay_keeps_waiting_requests_and_is_refilled_if_it_loses_all(tmp_path):
+    relay = Relay(tmp_path)
+    try:
+        with Group(tmp_path, relay.url, share={}) as group:
+            north, south, west = group
+            request_id = north.member.submit("patients", CLUSTERS)
+            relay.restart()
+            assert south.member.request(request_id).needs_decision
+            relay.kill()
+            south.member.approve(request_id)
+            assert "cannot be reached" in south.member.relay_error
+
+            relay.data = tmp_path / "empty"
+            relay.start()
+            assert west.member.overview().relay_error is None
+            south.member.overview()
+            assert "south" in north.member.request(request_id).approved_by
+    finally:
+        relay.kill()
+
+
+@pytest.mark.parametrize("fate", ["killed", "frozen"])
+def test_a_lost_member_ends_the_job_for_all_by_name_and_the_next_job_works(willing, fate):
+    north, south, west = willing
+    expected = pooled(willing.rehearsal("patients"))
+    willing.serve(south, west)
+    process = psutil.Process(west.server.pid)
+    strike = west.kill if fate == "killed" else process.suspend
+    with pytest.raises(LostError, match="contact with west was lost for 3 s"):
+        north.run(feedback=at_openings({2: strike}), timeout=3)
+    south.server.says("contact with west was lost")
+    assert not north.member.results() and not south.member.results()
+    assert next(one for one in north.member.ledger() if one.event == "opened").details["opened"]
+
+    if fate == "killed":
+        willing.serve(west)
+    else:
+        process.resume()
+    until(lambda: last_case(west).stage == "ended")
+    assert pooled(north.run()) == expected
+    assert "opened" in [one.event for one in west.member.ledger()]
+
+
+def test_a_member_that_reads_or_computes_for_long_is_not_taken_for_dead(willing, monkeypatch):
+    north, south, west = willing
+    willing.serve_here(south, west)
+    north.run()
+    load = sharing.load
+
+    def slow_at_west(store, *arguments):
+        time.sleep(3 * (store is west.member.store))
+        return load(store, *arguments)
+
+    def compute():
+        end = time.monotonic() + 3
+        while time.monotonic() < end:
+            pass
+
+    monkeypatch.setattr(sharing, "load", slow_at_west)
+    assert north.run(feedback=at_openings({2: compute}), timeout=2).found.rows == 360
+
+
+def test_a_running_job_can_be_stopped_by_any_member(willing):
+    north, south, west = willing
+    willing.serve_here(south, west)
+
+    def stop():
+        west.member.deny(last_case(west).request.id, "second thoughts")
+
+    with pytest.raises(RefusedError, match="west stopped the job: second thoughts"):
+        north.run(feedback=at_openings({2: stop}))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_tells_the_others_at_once(willing):
+    north, south, west = willing
+    willing.rehearsal("patients")
+    waiting = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--timeout", 600)
+    willing.callback(waiting.kill)
+    waiting.says("south is not online")
+    waiting.popen.send_signal(signal.SIGINT)
+    assert waiting.popen.wait(60) == 130 and "Traceback" not in waiting.output
+    assert "it was interrupted" in south.member.requests(closed=True)[0].status
+
+    willing.serve(south, west)
+
+    def interrupt():
+        west.server.popen.send_signal(signal.SIGINT)
+        assert west.server.popen.wait(60) == 0
+
+    with pytest.raises(LostError, match="west stopped the job: its server was stopped"):
+        north.run(feedback=at_openings({2: interrupt}), timeout=600)
+    assert "Traceback" not in west.server.output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file sizes")
+def test_a_disk_that_fills_ends_the_job_with_a_cause_and_loses_nothing(willing):
+    north, south, west = willing
+    expected = pooled(willing.rehearsal("patients"))
+    willing.serve(south, west)
+    process, endless = psutil.Process(west.server.pid), psutil.RLIM_INFINITY
+
+    def fill():
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, endless))
+
+    north.run(feedback=at_openings({2: fill}))  # West signs, and then cannot keep the result.
+    with pytest.raises((LostError, InputError), match="west"):
+        north.run(timeout=2)
+    assert not west.member.results() and not list(west.home.rglob("*.new"))
+
+    process.rlimit(psutil.RLIMIT_FSIZE, (endless, endless))
+    assert pooled(north.run()) == expected
+    assert len(until(west.member.results)) == 1 and west.member.ledger()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_a_short_soak(tmp_path):
+    faults = ["none", "cut", "cuts", "restart", "cut", "kill", "ctrl-c", "none"]
+    outcomes = soak(tmp_path, faults, seed=1, timeout=5)
+    assert outcomes.total() == len(faults) and outcomes["cut", "right"] == 2

@@ -1,0 +1,188 @@
+"""The relay process: whom it serves, its caps, and the ways to reach it."""
+
+import contextlib
+import datetime
+import ipaddress
+import urllib.request
+
+import msgspec
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from hushmine import limits
+from hushmine.errors import LostError, RefusedError
+from hushmine.group.codes import parse_code
+from hushmine.group.identity import Identity
+from hushmine.group.member import Member
+from hushmine.group.session import greeting
+from hushmine.net import relay as server
+from hushmine.net import wire
+from hushmine.net.relay_store import RelayStore
+from tests.group.middlemen import Wire
+from tests.group.sites import PASSPHRASE, Group, Relay
+
+
+def answer(socket):
+    return msgspec.msgpack.decode(socket.recv(30), type=wire.FromRelay | wire.Challenge)
+
+
+def answer_of_kind(socket, kind):
+    while not isinstance(said := answer(socket), kind):
+        pass
+    return said
+
+
+@contextlib.contextmanager
+def logged_in(url, key, roster, nonce=None):
+    with connect(url, max_size=None) as socket:
+        challenge = answer(socket)
+        socket.send(greeting(key, roster.group_id)(nonce or challenge.nonce).encoded())
+        yield socket, answer(socket)
+
+
+def as_member(url, site, **how):
+    store = site.member.store
+    return logged_in(url, store.identity.signing_key, store.read().roster, **how)
+
+
+def test_health(relay):
+    with urllib.request.urlopen(f"http://127.0.0.1:{relay.port}/health") as response:
+        assert (response.status, response.read()) == (200, b"ok\n")
+
+
+def test_only_members_with_a_fresh_signature_are_served(group, relay):
+    north = group.sites[0]
+    roster = north.member.store.read().roster
+    with logged_in(relay.url, Identity(bytes(32)).signing_key, roster) as (_, said):
+        assert isinstance(said, wire.Refusal)
+    with as_member(relay.url, north, nonce=bytes(32)) as (_, said):
+        assert "signature" in said.cause
+    with as_member(relay.url, north) as (_, said):
+        assert said.roster == roster.entries
+    with pytest.raises(InvalidStatus):
+        connect(relay.url, origin="http://127.0.0.1").close()
+
+
+def test_an_invitee_can_only_join(group, relay):
+    north = group.sites[0].member
+    key = parse_code(north.invite("east")).signing_key
+    with logged_in(relay.url, key, north.store.read().roster) as (socket, _):
+        socket.send(wire.Post(1, {0: b"x"}, standing=False).encoded())
+        assert "joining only" in answer(socket).cause
+
+
+@pytest.mark.parametrize(
+    "message",
+    [wire.ROUTE.pack(wire.PACKET, bytes(8), 1, 2), wire.PACKET, b"\xc1", "text", b"\x91" * 100_000],
+    ids=["another's number", "short", "no msgpack", "text", "deep"],
+)
+def test_a_bad_message_ends_only_its_own_connection(group, relay, message):
+    with as_member(relay.url, group.sites[0]) as (socket, _):
+        socket.send(message)
+        assert answer_of_kind(socket, wire.Refusal).ticket is None
+    assert group.sites[0].member.overview().relay_error is None
+    assert "Traceback" not in relay.process.output
+
+
+def test_the_size_of_a_message_is_capped(group, relay):
+    with as_member(relay.url, group.sites[0]) as (socket, _), pytest.raises(ConnectionClosed):
+        socket.send(wire.Post(1, {1: bytes(limits.MAX_MESSAGE_BYTES)}, standing=False).encoded())
+        answer_of_kind(socket, wire.Done)
+
+
+def test_the_queue_for_a_member_that_does_not_read_is_capped(group, relay):
+    north, south, _ = group
+    packet = wire.ROUTE.pack(wire.PACKET, bytes(8), 0, 1) + bytes(2**20)
+    count, barrier = 2 * limits.MAX_QUEUED_BYTES // 2**20, wire.Post(1, {}, standing=False)
+    with as_member(relay.url, north) as (sender, _), as_member(relay.url, south) as (idler, _):
+        idler.send(wire.Attach(bytes(8)).encoded())
+        idler.send(barrier.encoded())
+        answer_of_kind(idler, wire.Done)
+        for _ in range(count):
+            sender.send(packet)
+        sender.send(barrier.encoded())
+        answer_of_kind(sender, wire.Done)  # The sender was never held up.
+        arrived = 0
+        with contextlib.suppress(TimeoutError):
+            while True:
+                arrived += idler.recv(5 if arrived < count // 2 else 0.5) == packet
+    assert count // 2 <= arrived < count * 3 // 4
+
+
+def test_a_sender_that_floods_a_mailbox_loses_only_its_own_oldest_letters(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WAITING_LETTERS", 3)
+    monkeypatch.setattr(limits, "MAX_WAITING_BYTES", 100)
+    with contextlib.closing(RelayStore(tmp_path)) as store:
+        store.post(b"g", 2, {0: b"from another"}, standing=False)
+        for letter in (b"old offer", b"offer"):
+            store.post(b"g", 1, {0: letter}, standing=True)
+        for number in range(9):
+            store.post(b"g", 1, {0: b"%d" % number}, standing=False)
+        waiting = [one.letter for one in store.waiting(b"g", 0)]
+        assert waiting == [b"from another", b"offer", b"6", b"7", b"8"]
+        store.post(b"g", 1, {0: bytes(100)}, standing=False)
+        assert len(list(store.waiting(b"g", 0))) == 3
+
+
+def test_rates_allow_a_burst_and_then_a_steady_pace(monkeypatch):
+    clock = [1000.0]
+    monkeypatch.setattr(server, "time", type("Clock", (), {"monotonic": lambda: clock[0]}))
+    rate = server._Rate(8)
+    assert sum(not rate.delay() for _ in range(1000)) == 81
+    clock[0] += 2
+    assert sum(not rate.delay() for _ in range(1000)) == 16
+
+
+def test_groups_and_connections_are_capped_and_a_folder_serves_one_relay(tmp_path, cli):
+    relay = Relay(tmp_path, "--max-groups", 1)
+    with contextlib.ExitStack() as stack:
+        stack.callback(relay.kill)
+        (north,) = stack.enter_context(Group(tmp_path, relay.url, names=["north"]))
+        with pytest.raises(RefusedError, match="as many groups"):
+            Member.create(PASSPHRASE, "second", "south", relay.url, tmp_path / "south")
+        for _ in range(limits.MAX_CONNECTIONS_PER_MEMBER):
+            stack.enter_context(as_member(relay.url, north))
+        assert "too many connections" in north.member.overview().relay_error
+        second = north.spawn("relay", "--port", 0, "--data", relay.data)
+        stack.callback(second.kill)
+        assert second.popen.wait(60) == 2 and "another relay" in second.output
+
+
+def test_a_job_runs_through_an_http_proxy(willing, relay, monkeypatch):
+    with Wire(relay.port, as_http_proxy=True) as proxy:
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.port}")
+        willing.serve_here(*willing.sites[1:])
+        assert willing.sites[0].run().found.rows == 360
+        assert proxy.connects == [[b"CONNECT", b"127.0.0.1:%d" % relay.port]] * 3
+
+
+def write_certificate(path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name, day = x509.Name.from_rfc4514_string("CN=relay"), datetime.timedelta(1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    return path
+
+
+def test_a_job_runs_over_tls_and_the_certificate_is_checked(tmp_path, monkeypatch):
+    certificate = write_certificate(tmp_path / "relay.pem")
+    relay = Relay(tmp_path, "--tls-cert", certificate)
+    try:
+        assert relay.url.startswith("wss://")
+        with pytest.raises(LostError, match="certificate"):
+            Member.create(PASSPHRASE, "clinics", "north", relay.url, tmp_path / "north")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with Group(tmp_path, relay.url, share={"auto_approve": True}) as group:
+            group.serve_here(*group.sites[1:])
+            assert group.sites[0].run().found.rows == 360
+    finally:
+        relay.kill()
