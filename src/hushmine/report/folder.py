@@ -6,6 +6,7 @@ from typing import Any
 from hushmine.jobs.csv_files import write_csv
 from hushmine.jobs.documents import document_of, to_json
 from hushmine.jobs.result import Result
+from hushmine.report.page import render
 
 
 def write_folder(result: Result[Any, Any], directory: Path) -> None:
@@ -13,3 +14,4 @@ def write_folder(result: Result[Any, Any], directory: Path) -> None:
     (directory / "result.json").write_bytes(to_json(result))
     for stem, table in document_of(result.job).tables(result.job, result.found).items():
         write_csv(table, directory / f"{stem}.csv")
+    (directory / "report.html").write_text(render(result), encoding="utf-8", newline="")

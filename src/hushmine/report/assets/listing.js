@@ -1,0 +1,98 @@
+// Itemsets or rules in columns. A set is a node of a prefix tree: its parent and one more item.
+
+const whole = (value) => value.toLocaleString("en-US");
+const decimal = (value) => value.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const percent = (share) => `${(100 * share).toPrecision(3)}%`;
+const folded = (text) => text.normalize("NFC").toUpperCase().toLowerCase();
+const MOST_WORDS = 30;
+
+class Listing {
+  constructor(data) {
+    this.data = data;
+    this.sides = data.sets ? [data.sets] : [data.ifs, data.thens];
+    this.size = this.sides[0].length;
+    this.folded = data.names.map(folded);
+    this.ranks = new Uint32Array(data.names.length);
+    const byName = [...this.folded.keys()].sort((a, b) => (this.folded[a] < this.folded[b] ? -1 : 1));
+    byName.forEach((item, rank) => (this.ranks[item] = rank));
+    this.columns = data.sets ? this.itemsetColumns() : this.ruleColumns();
+  }
+
+  itemsetColumns() {
+    const { sets, count, baskets } = this.data;
+    const lengths = this.alongTree(0, (above) => above + 1);
+    return {
+      items: this.setColumn("Items", sets),
+      length: this.numberColumn("Length", whole, (row) => lengths[sets[row]]),
+      count: this.numberColumn("Baskets", whole, (row) => count[sets[row]]),
+      support: this.numberColumn("Support", percent, (row) => count[sets[row]] / baskets),
+    };
+  }
+
+  ruleColumns() {
+    const { ifs, thens, counts, count, baskets } = this.data;
+    const lift = (row) => (counts[row] * baskets) / (count[ifs[row]] * count[thens[row]]);
+    return {
+      ifs: this.setColumn("If", ifs),
+      thens: this.setColumn("Then", thens),
+      count: this.numberColumn("Baskets", whole, (row) => counts[row]),
+      support: this.numberColumn("Support", percent, (row) => counts[row] / baskets),
+      confidence: this.numberColumn("Confidence", percent, (row) => counts[row] / count[ifs[row]]),
+      lift: this.numberColumn("Lift", decimal, lift),
+    };
+  }
+
+  numberColumn(title, format, value) {
+    const values = new Float64Array(this.size).map((_, row) => value(row));
+    return { title, values, text: (row) => format(values[row]), keys: () => values };
+  }
+
+  // Sets sort by the item that is shown first.
+  setColumn(title, nodes) {
+    const keys = () => {
+      const first = this.alongTree(2 ** 30, (above, item) => Math.min(above, this.ranks[item]));
+      return nodes.map((node) => first[node]);
+    };
+    const names = (row) => this.items(nodes[row]).map((item) => this.data.names[item]);
+    return { title, names, keys };
+  }
+
+  // A value for each node, from its parent's value and its own item.
+  alongTree(atRoot, extend) {
+    const { parent, item } = this.data;
+    const values = new Int32Array(parent.length).fill(atRoot);
+    for (let node = 1; node < parent.length; node++) values[node] = extend(values[parent[node]], item[node]);
+    return values;
+  }
+
+  items(node) {
+    const items = [];
+    for (; node; node = this.data.parent[node]) items.push(this.data.item[node]);
+    return items.sort((a, b) => this.ranks[a] - this.ranks[b]);
+  }
+
+  // Ties keep the job's own order.
+  ordered(column, descending) {
+    const rows = new Uint32Array(this.size).map((_, row) => row);
+    if (!column) return rows;
+    const keys = column.keys();
+    const sign = descending ? -1 : 1;
+    return rows.sort((a, b) => sign * (keys[a] - keys[b]) || a - b);
+  }
+
+  // The rows in which each word is part of some item's name.
+  matching(rows, query, sides) {
+    const words = folded(query).split(/[\s,]+/).filter(Boolean).slice(0, MOST_WORDS);
+    if (!words.length) return rows;
+    const inItem = this.folded.map((name) => words.reduce((bits, word, at) => bits | (name.includes(word) << at), 0));
+    const inSet = this.alongTree(0, (above, item) => above | inItem[item]);
+    const [one, other = one] = sides;
+    return rows.filter((row) => (inSet[one[row]] | inSet[other[row]]) === 2 ** words.length - 1);
+  }
+
+  ruleInWords(row) {
+    const { ifs, thens, support, confidence, lift } = this.columns;
+    const figures = `support ${support.text(row)}, confidence ${confidence.text(row)}, lift ${lift.text(row)}`;
+    return `If ${ifs.names(row).join(" + ")}, then ${thens.names(row).join(" + ")}: ${figures}`;
+  }
+}

@@ -1,0 +1,77 @@
+"""The figures of a report on itemsets or rules, and the data that its script searches."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from markupsafe import Markup
+
+from hushmine import limits
+from hushmine.data import Array
+from hushmine.itemsets.job import ItemsetJob
+from hushmine.itemsets.lattice import Lattice
+from hushmine.itemsets.listing import Listing
+from hushmine.itemsets.measures import MEASURES, RuleCounts
+from hushmine.itemsets.result import Itemsets, headline
+from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, linear, logarithmic, padded, percent
+from hushmine.text import printable
+
+_COMMONEST_ITEMS = 12
+
+
+def figures(job: ItemsetJob, found: Itemsets, names: list[str]) -> dict[str, Any]:
+    lattice, listing, first = found.lattice, Listing(job, found), slice(limits.MAX_REPORT_ROWS)
+    title, _, thresholds = headline(job, found).partition(", ")
+    shown: dict[str, Any] = {
+        "title": title,
+        "subtitle": f"Found {thresholds}",
+        "total": len(found),
+        "embedded": min(len(found), limits.MAX_REPORT_ROWS),
+    }
+    if not len(found):
+        return shown
+
+    data: dict[str, Any] = {"baskets": found.rows, "names": [printable(name) for name in names]}
+    if job.wants_rules:
+        rules = listing.rules.take(first)
+        counts = RuleCounts.of(lattice, rules)
+        support, confidence = MEASURES["support"](counts), MEASURES["confidence"](counts)
+        across = logarithmic("Support", ACROSS, support.min(), support.max())
+        up = linear("Confidence", UP, *padded(confidence.min(), confidence.max()), percent)
+        shown |= {"across": across, "up": up}
+        data |= _packed(lattice, {"ifs": rules.antecedent, "thens": rules.consequent})
+        data |= {
+            "counts": lattice.count[rules.union],
+            "chart": {"width": WIDTH, "height": HEIGHT, "across": across, "up": up},
+        }
+    else:
+        data |= _packed(lattice, {"sets": listing.nodes[first]})
+        singles = lattice.count[lattice.level(1)]
+        commonest = np.argsort(-singles, kind="stable")[:_COMMONEST_ITEMS]
+        lengths = enumerate(np.bincount(lattice.lengths(found.listed)).tolist())
+        shown["commonest"] = [(names[item], int(singles[item])) for item in commonest]
+        shown["lengths"] = [(length, number) for length, number in lengths if number]
+    return shown | {"data": _in_script(data)}
+
+
+def _packed(lattice: Lattice, columns: dict[str, Array]) -> dict[str, Array]:
+    """The columns, and as much of the prefix tree as spells out their sets, numbered afresh."""
+    needed = np.zeros(len(lattice.count), bool)
+    for nodes in columns.values():
+        needed[nodes] = True
+    for length in range(lattice.longest, 0, -1):
+        level = lattice.level(length)
+        needed[lattice.parent[level][needed[level]]] = True
+    number = np.cumsum(needed, dtype=np.int32) - 1
+    tree = {
+        "parent": number[lattice.parent[needed]],
+        "item": lattice.item[needed],
+        "count": lattice.count[needed],
+    }
+    return tree | {name: number[nodes] for name, nodes in columns.items()}
+
+
+def _in_script(data: dict[str, Any]) -> Markup:
+    """JSON with no `<`, which is all that could end its element."""
+    encoded = msgspec.json.encode(data, enc_hook=lambda array: array.tolist())
+    return Markup(encoded.replace(b"<", rb"\u003c").decode())  # noqa: S704
