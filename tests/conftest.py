@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from hushmine.cli.main import run
 
+# scikit-learn's threads spin while they wait, which crawls when tests share the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # Seeded, and without deadlines: the first example may compile kernels.
 settings.register_profile(
     "hushmine",

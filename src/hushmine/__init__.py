@@ -8,13 +8,15 @@ from hushmine.errors import HushmineError, InputError, LostError, ProtocolError,
 if TYPE_CHECKING:
     from hushmine.api.estimators import BisectingKMeans, KMeans
     from hushmine.api.groups import Group
-    from hushmine.api.itemsets import frequent_itemsets
+    from hushmine.api.itemsets import AssociationRules, FrequentItemsets, frequent_itemsets
     from hushmine.api.saved import load
     from hushmine.api.sites import Sites
     from hushmine.api.sums import secure_sum
 
 __all__ = [
+    "AssociationRules",
     "BisectingKMeans",
+    "FrequentItemsets",
     "Group",
     "HushmineError",
     "InputError",
@@ -30,7 +32,9 @@ __all__ = [
 
 # Imported on first use, so that the command line never waits for scikit-learn.
 _HOMES = {
+    "AssociationRules": "itemsets",
     "BisectingKMeans": "estimators",
+    "FrequentItemsets": "itemsets",
     "Group": "groups",
     "KMeans": "estimators",
     "Sites": "sites",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -60,6 +60,11 @@ class MemoryShard(Generic[Part]):
     ) -> "MemoryShard[Floats]":
         pieces = [scatter(rows, destination, parts) for rows in self.parts]
         return MemoryShard([gather(*column) for column in zip(*pieces, strict=True)])
+
+
+def add_up(shard: Shard[Part], function: Callable[[Part], Array]) -> Array:
+    """The total of `function` over a shard that has at least one part."""
+    return reduce(np.add, shard.map(function))
 
 
 def scatter(rows: Floats, destination: Callable[[Floats], Ints], parts: int) -> list[Floats]:

@@ -120,7 +120,7 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         self.n_iter_ = found.iterations
         self.n_features_in_ = len(found.columns)
         self._n_features_out = len(found.centers)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if is_named:
             self.feature_names_in_ = np.array(found.columns, object)
         return self
@@ -254,7 +254,8 @@ def from_result(result: Result[ClusterJob, Clusters]) -> KMeans | BisectingKMean
 
 
 def _keep(estimator: _Clusterer, parameters: dict[str, Any]) -> None:
-    vars(estimator).update({name: value for name, value in parameters.items() if name != "self"})
+    for name in parameters.keys() - {"self"}:
+        setattr(estimator, name, parameters[name])
 
 
 def _is_matrix(data: Any) -> bool:

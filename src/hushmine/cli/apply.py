@@ -25,8 +25,11 @@ from hushmine.sources import ReadOptions
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Write CSV here."
 )
+@click.option("--top", type=click.IntRange(1), help="Recommend at most this many items a basket.")
 @any_options
-def apply(saved: Path, source: str, as_json: bool, out: Path | None, reading: ReadOptions) -> None:
+def apply(
+    saved: Path, source: str, as_json: bool, out: Path | None, top: int | None, reading: ReadOptions
+) -> None:
     """Label new rows, or recommend items for new baskets, from a saved result.
 
     RESULT is a result.json, or the folder that holds it. Nothing leaves this machine.
@@ -35,7 +38,7 @@ def apply(saved: Path, source: str, as_json: bool, out: Path | None, reading: Re
     if not isinstance(result.job, ClusterJob):
         from hushmine.cli.itemsets import recommend
 
-        recommend(result, source, reading, as_json, out)
+        recommend(result, source, reading, as_json, out, top)
         return
 
     table, how = read_columns(source, result.found.columns, reading)

@@ -12,12 +12,12 @@ from hushmine.cli.job import JobRequest, Session, job_options
 from hushmine.cli.options import SectionedCommand, option, stacked
 from hushmine.cli.reading import table_options
 from hushmine.cli.terminal import print_table, say
-from hushmine.clustering.job import DEFAULT_TRIALS, Algorithm, ClusterJob, Split
+from hushmine.clustering.job import DEFAULT_TRIALS, Algorithm, ClusterJob, Distance, Split
 from hushmine.jobs.disclosure import ALGORITHMS
 from hushmine.jobs.result import Result
 from hushmine.sources import ReadOptions
 
-_DISTANCES = ("euclidean", "cosine")
+_DISTANCES: tuple[Distance, ...] = ("euclidean", "cosine")
 
 _TUNING = stacked(
     click.option("--scale", is_flag=True, help="Divide each column by its spread first."),
@@ -71,8 +71,8 @@ def _k_range(_: click.Context, __: click.Parameter, text: str) -> dict[str, int 
 def cluster(
     request: JobRequest,
     reading: ReadOptions,
-    ks: dict[str, int | None],
-    distance: str | None,
+    ks: dict[str, Any],
+    distance: Distance | None,
     geo: str | None,
     init: str | None,
     **settings: Any,
@@ -116,7 +116,7 @@ def compare(request: JobRequest, reading: ReadOptions, **settings: Any) -> None:
     with request.open("table", reading) as session:
         settings |= session.settings | {"columns": session.venue.columns(reading.columns)}
         jobs = [
-            ClusterJob(algorithm=algorithm, distance=distance, **settings)  # type: ignore[arg-type]
+            ClusterJob(algorithm=algorithm, distance=distance, **settings)
             for distance in _DISTANCES
             for algorithm in get_args(Algorithm)
         ]

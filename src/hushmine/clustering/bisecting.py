@@ -131,9 +131,12 @@ def _recount(nodes: list[_Node]) -> Algorithm[None]:
     totals = yield Sides.of(keep_all, np.append(0, np.cumsum(is_leaf)), _arrays(nodes))
     leaves = list(zip(*totals.take(slice(0, None, 2)), strict=True))
     for node in reversed(nodes):
-        below = [nodes[child] for child in node.children or ()]
-        parts = [(child.count, child.sums, child.energy) for child in below] or [leaves.pop()]
-        node.count, node.sums, node.energy = (sum(field) for field in zip(*parts, strict=True))
+        if node.children:
+            left, right = (nodes[child] for child in node.children)
+            node.count, node.sums = left.count + right.count, left.sums + right.sums
+            node.energy = left.energy + right.energy
+        else:
+            node.count, node.sums, node.energy = leaves.pop()
 
 
 def _planes(normals: Floats, through: Floats) -> Floats:

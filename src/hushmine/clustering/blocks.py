@@ -19,7 +19,7 @@ from hushmine.clustering.lanes import padded
 from hushmine.clustering.moments import PartMoments, divisors_from
 from hushmine.clustering.nearest import frozen, nearest
 from hushmine.compute import in_parallel, over_spans
-from hushmine.data import Array, Floats, Ints, Shard
+from hushmine.data import Array, Floats, Ints, Shard, add_up
 from hushmine.errors import InputError
 
 # Changing any of these changes every member's blocks, and with that the view.
@@ -53,7 +53,7 @@ def fixed_parts(rows: Shard[Floats], count: int, view: View) -> Shard[Floats]:
     buckets = max(1, min(count * len(view.columns) // _VALUES_PER_PART, count // view.min_cell))
     part_of_bucket = np.zeros(buckets, np.int64)
     if buckets > 1:
-        sizes = sum(rows.map(partial(_bucket_sizes, buckets)), np.zeros(buckets, np.int64))
+        sizes = add_up(rows, partial(_bucket_sizes, buckets))
         # A bucket that is too small joins the part before it.
         part_of_bucket = np.maximum(np.cumsum(sizes >= view.min_cell) - 1, 0)
     return rows.regroup(partial(_destinations, part_of_bucket), int(part_of_bucket[-1]) + 1)

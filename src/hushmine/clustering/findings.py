@@ -29,7 +29,7 @@ class Findings:
     """Of the points."""
     column_spread: Floats | None
     """Of the source's own columns; not opened under geo."""
-    places: Sequence[int]
+    places: list[int]
     """Puts coordinates in the job's order of columns."""
 
     def draft(self, solution: Solution) -> Clusters:

@@ -32,7 +32,8 @@ class Totals(NamedTuple):
     def errors(self, centers: Floats) -> Floats:
         """Each cluster's SSE about its center, with rows standing at their blocks' means."""
         pull = np.einsum("ij,ij->i", centers, 2 * self.sums - self.counts[:, None] * centers)
-        return np.maximum(self.energies - pull, 0)
+        errors: Floats = np.maximum(self.energies - pull, 0)
+        return errors
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,8 @@ def kmeans(
     attempts = job.starts or min(max(_WORK_FOR_STARTS // work, 1), _MAX_STARTS)
     starts = []
     for attempt in range(attempts):
-        weights = pieces.counts * (rng.lognormal(0, 1, len(pieces.counts)) if attempt else 1.0)
+        # Later attempts merge as if the pieces had other weights, which leads to other centers.
+        weights = rng.lognormal(0, min(attempt, 1), len(pieces.counts)) * pieces.counts
         starts += merged(pieces, weights, job.k_values, frame.resolution)
     starts = [frame.projected(centers) for centers in starts]
 
@@ -110,7 +111,7 @@ def _settle(
         end = 0
         for start, asked in list(moving.items()):
             totals = answer.take(slice(end, end := end + len(asked)))
-            if lost := len(asked) - np.count_nonzero(totals.counts):
+            if lost := len(asked) - int(np.count_nonzero(totals.counts)):
                 totals = totals.take(np.flatnonzero(totals.counts))
             solutions[start] = solution = Solution(frame.centers(totals), totals, iteration)
             before, errors[start] = errors.get(start, math.inf), solution.error

@@ -163,7 +163,9 @@ def unless_above(typing: Any, lanes: Any, limit: Any, kept: Any) -> Any:
 
 @_operation
 def total(typing: Any, lanes: Any) -> Any:
-    return lanes.dtype(lanes), lambda _, builder, __, given: _folded(builder, *given, builder.fadd)
+    return lanes.dtype(lanes), lambda _, builder, __, given: _folded(
+        builder, given[0], builder.fadd
+    )
 
 
 @_operation

@@ -16,7 +16,7 @@ def merged(pieces: Totals, weights: Floats, k_values: range, resolution: float) 
     _ward(means, frozen(means), weights.copy(), ones, resolution**2, pairs, costs)
 
     order = np.argsort(costs, kind="stable")
-    distinct = 1 + np.count_nonzero(costs)
+    distinct = 1 + int(np.count_nonzero(costs))
     starts = []
     for k in k_values:
         absorbed = pairs[order[: size - min(k, distinct)]]

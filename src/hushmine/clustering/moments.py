@@ -1,7 +1,7 @@
 """Each column's pooled mean and variance, from one wide exact sum."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ class Moments:
             squares = squares + part.rows * mean * mean + np.array(scatters, object)
         return cls(rows, sums, squares)
 
-    def pooled(self, joint: Joint, step: str, places: Sequence[int]) -> "Moments":
+    def pooled(self, joint: Joint, step: str, places: list[int]) -> "Moments":
         """`places` puts the columns in the job's order, for the transcript."""
 
         def unpack(total: Array) -> Moments:
@@ -69,7 +69,7 @@ class Moments:
 
         def describe(total: Array) -> dict[str, object]:
             moments = unpack(total)
-            mean, variance = moments.mean[list(places)], moments.variance[list(places)]
+            mean, variance = moments.mean[places], moments.variance[places]
             return {"rows": moments.rows, "means": mean, "variances": variance}
 
         own = np.concatenate([np.array([self.rows], object), self.sums, self.squares])
@@ -80,12 +80,12 @@ class Moments:
 
     @property
     def mean(self) -> Floats:
-        return (self.sums / (self.rows << _FRACTION)).astype(np.float64)
+        return np.array(self.sums / (self.rows << _FRACTION), np.float64)
 
     @property
     def variance(self) -> Floats:
         exact = self.rows * self.squares - self.sums**2
-        return np.maximum((exact / (self.rows**2 << 2 * _FRACTION)).astype(np.float64), 0)
+        return np.array(exact / (self.rows**2 << 2 * _FRACTION), np.float64).clip(0)
 
     @property
     def spread(self) -> Floats:
@@ -93,7 +93,7 @@ class Moments:
 
     def mean_less(self, origin: Floats) -> Floats:
         fixed = np.array([to_fixed(value, _FRACTION) for value in origin], object)
-        return ((self.sums - self.rows * fixed) / (self.rows << _FRACTION)).astype(np.float64)
+        return np.array((self.sums - self.rows * fixed) / (self.rows << _FRACTION), np.float64)
 
 
 def divisors_from(spread: Floats) -> Floats:

@@ -20,7 +20,7 @@ from hushmine.clustering.preparation import prepare
 from hushmine.clustering.queries import Algorithm, Pool
 from hushmine.clustering.result import Clusters
 from hushmine.clustering.solution import Solution
-from hushmine.data import Array, Floats, Ints, Shard, Table
+from hushmine.data import Array, Floats, Ints, Shard, Table, add_up
 from hushmine.secure.joint import Joint, impossible
 from hushmine.secure.reals import Blur
 
@@ -87,9 +87,9 @@ def _open_block_errors(job: ClusterJob, pool: Pool, drafts: list[Clusters]) -> l
     farthest = (np.pi * EARTH_RADIUS_KM if job.distance == "geo" else 2.0) ** 2
     unit = TOTAL_BOUND / 2 / pool.rows / farthest
     models = [Model(draft, job.distance) for draft in drafts]
-    own = sum(pool.blocks.map(partial(_block_errors, pool.frame, pool.places, models, unit)))
+    own = add_up(pool.blocks, partial(_block_errors, pool.frame, pool.places, models, unit))
     pooled = pool.joint.sum(
-        np.asarray(own),
+        own,
         bound=TOTAL_BOUND,
         step="block SSE",
         describe=lambda opened: {"sse": opened / unit},
@@ -115,8 +115,7 @@ def _open_sizes_and_sse(
     joint: Joint, draft: Clusters, labelled: Shard[tuple[Array, int]], secret: bytes
 ) -> tuple[list[int], float]:
     """The only figures that rest on rows labelled one by one."""
-    own = sum(labelled.map(partial(_sizes_and_sse, len(draft.centers))))
-    assert isinstance(own, np.ndarray)
+    own = add_up(labelled, partial(_sizes_and_sse, len(draft.centers)))
     if joint.size > 1:
         own[-1] += Blur(secret + own[-1].to_bytes(300)).below(own[-1] >> 4)
 

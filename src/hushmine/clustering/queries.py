@@ -17,7 +17,7 @@ from hushmine import limits
 from hushmine.clustering import tally
 from hushmine.clustering.frame import TOTAL_BOUND, Frame, Totals
 from hushmine.clustering.nearest import frozen
-from hushmine.data import Array, Floats, Ints, Shard
+from hushmine.data import Array, Floats, Ints, Shard, add_up
 from hushmine.secure.joint import Joint, impossible
 
 R = TypeVar("R")
@@ -68,17 +68,20 @@ class Pool:
     frame: Frame
     blocks: Shard[tally.Blocks]
     rows: int
-    places: Sequence[int]
+    places: list[int]
     """Puts coordinates in the job's order of columns, for the transcript."""
+    _nodes: int = 1
 
     def run(self, algorithm: Algorithm[R]) -> list[R]:
         """Answer the algorithm until it ends. Only the requester gets its outcome, in the list."""
         outcome: list[R] = []
-        answer: Any = None
+        answer: Ints | None = None
 
         def next_question() -> bytes:
             try:
-                return msgspec.msgpack.encode(algorithm.send(answer and self.frame.decode(*answer)))
+                if answer is None:
+                    return msgspec.msgpack.encode(next(algorithm))
+                return msgspec.msgpack.encode(algorithm.send(self.frame.decode(answer)))
             except StopIteration as end:
                 outcome.append(end.value)
                 return msgspec.msgpack.encode(None)
@@ -92,8 +95,7 @@ class Pool:
                 count_part = self._counter(question)
             except (ValueError, RecursionError):
                 raise impossible(STEP) from None
-            own, *others = self.blocks.map(count_part)
-            answer = (self._pooled(sum(others, own)),)
+            answer = self._pooled(add_up(self.blocks, count_part))
         raise impossible(STEP)
 
     def _counter(self, question: Question) -> partial[Ints]:
@@ -121,8 +123,6 @@ class Pool:
         _require(counts.min() >= 0 and counts.max() <= limits.MAX_TRIALS)
         return partial(tally.by_side, self.frame, planes, first_plane)
 
-    _nodes = 1
-
     def _pooled(self, own: Ints) -> Ints:
         pooled = self.joint.sum(
             own, bound=TOTAL_BOUND, signed=True, step=STEP, describe=self._describe
@@ -136,7 +136,7 @@ class Pool:
         sums = totals.sums / self.frame.factors + totals.counts[:, None] * self.frame.origin
         return {
             "counts": totals.counts,
-            "sums": sums[:, list(self.places)],
+            "sums": sums[:, self.places],
             "energies": totals.energies,
         }
 

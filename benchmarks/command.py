@@ -1,0 +1,41 @@
+"""The whole `hushmine cluster` command beside a pandas and scikit-learn script."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+
+import polars as pl
+
+from benchmarks.tables import blobs, members
+
+SCRIPT = """
+import json, sys
+import pandas as pd
+from sklearn.cluster import KMeans
+rows = pd.concat([pd.read_csv(path) for path in sys.argv[2:]])
+model = KMeans(int(sys.argv[1]), random_state=0).fit(rows)
+print(json.dumps({"rows": len(rows), "sse": model.inertia_}))
+"""
+
+
+def printed(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def run(bench):
+    bench.section("The whole command, on three CSV files")
+    for rows, columns, k, goal in [(300, 4, 3, 1.2), (1_000_000, 16, 32, 2)]:
+        paths = [bench.scratch / f"{name}.csv" for name in ("north", "south", "west")]
+        for path, own in zip(paths, members(blobs(rows, columns, k)), strict=True):
+            pl.DataFrame(own).write_csv(path, float_precision=5)
+        command = partial(printed, "-m", "hushmine", "cluster", *paths, "-k", k, "--json")
+        peer, theirs = bench.time(partial(printed, "-c", SCRIPT, k, *paths))
+        seconds, ours = bench.time(command)
+        work = f"{rows:,} x {columns}, k={k}"
+        bench.agree(work, ours["rows"] == theirs["rows"] and ours["sse"] <= 1.01 * theirs["sse"])
+        ratio = bench.compare(work, seconds, "script", peer)
+        bench.target(f"the command at {rows:,} rows", ratio, at_least=goal)
+        seconds, _ = bench.time(partial(command, "--out", bench.scratch / "out"))
+        bench.compare("  with --out: labels and report too", seconds, "script", peer)
