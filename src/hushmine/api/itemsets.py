@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from hushmine.api.sites import LOGGED, reading_options, venue_of
-from hushmine.errors import InputError, missing_extra
+from hushmine.api.values import import_pandas, plain
+from hushmine.errors import InputError
 from hushmine.itemsets.job import ItemsetJob, Keep, Sort, keep_of
 from hushmine.itemsets.ratio import Number, Ratio
 from hushmine.itemsets.result import Itemsets, headline
@@ -52,16 +53,16 @@ def frequent_itemsets(
     """
     job = ItemsetJob(
         min_support=Ratio.parse(min_support, "min_support"),
-        min_length=_plain(min_length),
-        max_length=_plain(max_length),
+        min_length=plain(min_length),
+        max_length=plain(max_length),
         keep=keep_of(closed=closed, maximal=maximal),
         sort=sort,
         protocol=protocol,
-        segments=_plain(segments),
+        segments=plain(segments),
     )
     venue = venue_of(data, "baskets", **reading)
     job = job.but(
-        min_cell=_plain(venue.min_cell(min_cell)), case_sensitive=venue.data[0].case_sensitive
+        min_cell=plain(venue.min_cell(min_cell)), case_sensitive=venue.data[0].case_sensitive
     )
     return FrequentItemsets(venue.run(job, LOGGED))
 
@@ -96,13 +97,10 @@ class _Mined:
 
     def to_pandas(self, *, extended: bool = False) -> "pd.DataFrame":
         """mlxtend's columns, with frozensets of items. `extended` adds those that it lacks."""
-        try:
-            import pandas as pd
-        except ImportError:
-            raise missing_extra("to_pandas()", "all") from None
+        pandas = import_pandas()
         listing = self._listing()
         sets = {name: listing.frozensets(nodes) for name, nodes in listing.sets().items()}
-        return pd.DataFrame(self._columns(listing, sets, extended), copy=False)
+        return pandas.DataFrame(self._columns(listing, sets, extended), copy=False)
 
     def to_polars(self, *, extended: bool = False) -> "pl.DataFrame":
         """The columns of `to_pandas`, with lists of items."""
@@ -183,7 +181,7 @@ class FrequentItemsets(_Mined):
                 min_lift=None if min_lift is None else Ratio.parse(min_lift, "min_lift"),
                 if_items=_names(antecedents),
                 then_items=_names(consequents),
-                max_consequents=_plain(max_consequents),
+                max_consequents=plain(max_consequents),
                 non_redundant=bool(non_redundant),
                 sort=sort,
             )
@@ -227,11 +225,6 @@ class AssociationRules(_Mined):
             for basket, item in frame.select(pl.col("basket") - 1, "item").iter_rows():
                 offers[basket].append(item)
         return offers
-
-
-def _plain(number: Any) -> Any:
-    """A job is stored and sent, which NumPy's integers cannot be."""
-    return number.item() if isinstance(number, np.integer) else number
 
 
 def _names(items: Any) -> tuple[str, ...]:

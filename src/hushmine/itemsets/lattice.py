@@ -1,5 +1,6 @@
 """All the frequent itemsets and their pooled counts, as a prefix tree in a few arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from hushmine import limits
 from hushmine.compute import inlined, kernel
 from hushmine.data import Array, Ints
+from hushmine.itemsets.job import ItemsetJob
 from hushmine.itemsets.support import too_much
 from hushmine.secure.joint import impossible
 
@@ -97,15 +99,16 @@ class Lattice:
 class GrowingLattice:
     """A lattice that gains one length at a time, and checks all that it is given."""
 
-    def __init__(self, rows: int, threshold: int, item_counts: Ints) -> None:
-        self._threshold = threshold
+    def __init__(self, job: ItemsetJob, rows: int, item_counts: Ints) -> None:
+        self._threshold = job.min_support.of(rows)
+        self._longest = job.longest_mined
+        self._items = items = len(item_counts)
         self._size = 1
         self._edges = [0, 1]
         self._arrays: list[Array] = [
             np.zeros(2, kind) for kind in (np.int32, np.uint16, np.int64, np.int32)
         ]
         self._arrays[2][0] = rows
-        items = len(item_counts)
         self.make_room(items)
         self.add(np.zeros(items, np.int32), np.arange(items, dtype=np.uint16), item_counts)
         self.finish_level()
@@ -118,11 +121,7 @@ class GrowingLattice:
 
     def make_room(self, more: int) -> None:
         needed = self._size + more
-        if needed - 1 > limits.MAX_ITEMSETS:
-            raise too_much(
-                f"there are more than {limits.MAX_ITEMSETS:,} frequent itemsets of up to "
-                f"{len(self._edges) - 1} items"
-            )
+        _require_few(needed - 1)
         if needed >= len(self._arrays[0]):
             capacity = min(max(needed * _GROWTH, _FIRST_CAPACITY), limits.MAX_ITEMSETS + 2)
             for place, array in enumerate(self._arrays):
@@ -138,13 +137,30 @@ class GrowingLattice:
         """Whether any itemset was added since the last call."""
         below, start = self._edges[-2:]
         parent, _, count, first_child = self._arrays
-        sound = _adopt(parent, count, first_child, below, start, self._size, self._threshold)
+        sure = np.zeros(self._items + 1, np.int64)
+        sound = _adopt(parent, count, first_child, below, start, self._size, self._threshold, sure)
         if self._size > start:
             self._edges.append(self._size)
         # Every subset of a frequent itemset is frequent.
         if not sound or 2 ** (len(self._edges) - 2) > self._size:
             raise impossible("itemset counts")
+        _require_few(self._size - 1 + self._sure_to_come(sure))
         return self._size > start
+
+    def _sure_to_come(self, sure: Ints) -> int:
+        """A floor under the number of longer itemsets, so that a hopeless job ends early."""
+        most_added = self._longest - (len(self._edges) - 3)
+        most_added = min(most_added, limits.MAX_ITEMSETS.bit_length())
+        return sum(
+            int(sure[children]) * math.comb(children, added)
+            for children in np.flatnonzero(sure).tolist()
+            for added in range(2, min(children, most_added) + 1)
+        )
+
+
+def _require_few(itemsets: int) -> None:
+    if itemsets > limits.MAX_ITEMSETS:
+        raise too_much(f"there are more than {limits.MAX_ITEMSETS:,} frequent itemsets")
 
 
 @inlined
@@ -169,8 +185,13 @@ def _adopt(
     start: int,
     end: int,
     threshold: int,
+    sure: Array,
 ) -> bool:
-    """Point the level from `below` at its children, the nodes from `start` to `end`."""
+    """Point the level from `below` at its children, the nodes from `start` to `end`.
+
+    If some children together lose fewer baskets than their parent can spare, any combination of
+    them is frequent. `sure[m]` counts the parents with `m` such children.
+    """
     for node in range(below, end + 1):
         first_child[node] = end
     sound = True
@@ -179,8 +200,15 @@ def _adopt(
         sound &= (count[node] >= threshold) & (count[node] <= count[parent[node]])
     following = end
     for node in range(start - 1, below - 1, -1):
-        following = min(following, first_child[node])
-        first_child[node] = following
+        first = min(following, first_child[node])
+        if following - first > 2:
+            spare, children = count[node] - threshold, 0
+            for child in range(following - 1, first - 1, -1):
+                lost = count[node] - count[child]
+                children += lost <= spare
+                spare -= lost * (lost <= spare)
+            sure[children] += 1
+        first_child[node] = following = first
     return sound
 
 

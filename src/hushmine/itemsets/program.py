@@ -19,7 +19,7 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
     threshold = job.min_support.of(rows)
 
     items = frequent_items(joint, job, baskets, rows, name_key)
-    frequent = GrowingLattice(rows, threshold, items.counts)
+    frequent = GrowingLattice(job, rows, items.counts)
     counter = LocalCounter(baskets, items.own)
 
     for length in range(2, job.longest_mined + 1):

@@ -127,7 +127,7 @@ def _lattice(job: ItemsetJob, stored: _Stored) -> Lattice:
         and np.all(items[singles:] > items[parents[singles:] - 1])
     ):
         raise InputError("its tree of itemsets is damaged")
-    lattice = GrowingLattice(stored.rows, job.min_support.of(stored.rows), counts[:singles])
+    lattice = GrowingLattice(job, stored.rows, counts[:singles])
     start = singles
     while start < len(parents):
         level = slice(start, int(np.searchsorted(parents, start, side="right")))
