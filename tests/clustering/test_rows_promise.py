@@ -143,3 +143,13 @@ def test_a_members_share_of_a_wide_sum_has_no_telltale_zeros():
     moments = Moments.of_parts([cut.moments])
     assert moments.mean == pytest.approx(rows.mean(axis=0), rel=1e-14)
     assert all(value % 2**40 for value in [*moments.sums, *moments.squares])
+
+
+def test_a_starting_center_cannot_probe_for_a_single_row():
+    sites = thirds(blobs(300, 2, 1))
+    sites[1][0] = guess = sites[1].mean(axis=0) + 12
+    found = run(
+        sites, k=2, init=(tuple(sites[0].mean(axis=0).tolist()), tuple(guess.tolist()))
+    ).found
+    assert found.sizes == [300]
+    assert "drew no block" in found.notes[0]

@@ -113,7 +113,9 @@ class Findings:
     def _notes(self, done: Clusters) -> list[str]:
         job, notes = self.job, []
         k, found = done.suggested_k or job.k, len(done.centers)
-        if found < k:
+        if found < k and job.init:
+            notes.append(f"Left out {k - found} of the starting centers, which drew no block.")
+        elif found < k:
             cause = "rows" if job.min_cell == 1 else f"blocks of {job.min_cell} or more rows"
             notes.append(
                 f"Found {counted(found, 'cluster')}, not {k}: the data has too few distinct "

@@ -35,7 +35,7 @@ def column_factors(columns: int, distance: Distance, divisors: Floats | None) ->
 
 def to_degrees(points: Floats) -> Floats:
     x, y, z = points.T
-    return np.column_stack(np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]) * (180 / np.pi)
 
 
 def squared_distances(squared_lines: Floats, distance: Distance) -> Floats:

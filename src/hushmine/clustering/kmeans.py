@@ -56,7 +56,10 @@ def lloyd(
         if np.array_equal(moved, centers):
             break
         centers = moved
-    return [Solution(centers, totals, iteration)]
+    # A center that no block moved is just where the requester put it. Counting the rows nearest
+    # to it would show whether some member has a row there.
+    kept = np.flatnonzero((totals.counts > 0) | (job.min_cell == 1))
+    return [Solution(centers[kept], totals.take(kept), iteration)]
 
 
 def _pieces(
