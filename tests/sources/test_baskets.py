@@ -143,7 +143,9 @@ def test_a_table_of_categories(tmp_path):
         ("a,b\n1,0\n0,1\n" + "1,1\n" * 400 + "1,maybe\n", "row 404: column 'b' holds 'maybe'"),
         ("a,b\n1,0\n0,1\n" + "1,1\n" * 400 + "-1,0\n", "row 404: column 'a' holds '-1'"),
         ("a," + "b" * (limits.MAX_ITEM_BYTES + 1) + "\na\n", "longer than 1,024 bytes"),
+        ("a,b,c\n-,-,-\n" + "1,0,1\n0,1,1\n" * 5, "row 2: column 'a' holds '-'"),
         ("", "is empty"),
+        ("Date,Transaction,Item\n", "no rows"),
     ],
     ids=lambda value: value[:20],
 )
@@ -170,6 +172,15 @@ def test_keys_of_several_columns_do_not_run_together(tmp_path):
 def test_a_blank_line_is_no_basket_but_a_row_of_zeros_is(tmp_path):
     assert baskets(saved(tmp_path, "a,b\n1,1\n\n0,0\n")) == [["a", "b"], []]
     assert baskets(saved(tmp_path, "a,b\n\na\n")) == [["a", "b"], ["a"]]
+
+
+def test_a_short_title_above_many_baskets(tmp_path):
+    assert baskets(saved(tmp_path, "Till report\n\n" + lines(SHOP * 3))) == SHOP * 3
+    assert baskets(saved(tmp_path, "rye bread\n\n" + lines(SHOP))) == [["rye bread"], *SHOP]
+
+
+def test_a_no_break_space_is_a_space():
+    assert baskets([["rye\u00a0bread"], ["rye bread"]]) == [["rye bread"]] * 2
 
 
 def test_spellings(tmp_path):

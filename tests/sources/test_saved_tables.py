@@ -52,6 +52,7 @@ TEXTS = {
     "Swiss thousands": text(";", grouped("'", ".")),
     "currency": text(";", lambda value: grouped(".", ",")(value) + " €"),
     "minus sign": text(",", lambda value: repr(value).replace("-", "\u2212")),
+    "trailing minus": text().replace("-0.25", "0.25-"),
     "CR LF": text(end="\r\n"),
     "CR": text(end="\r"),
     "CR CR LF": text(end="\r\r\n"),
@@ -89,7 +90,7 @@ def frame():
 
 def workbook(path):
     with xlsxwriter.Workbook(path) as book:
-        book.add_worksheet("Empty")
+        book.add_worksheet("Cover").write(0, 0, "Exported in May")
         sheet = book.add_worksheet("Wards")
         sheet.write(0, 1, "Ward report")
         for place, row in enumerate([NAMES, *RECORDS]):
@@ -111,8 +112,8 @@ def arff(path):
 
 
 def json_lines(path):
-    records = ({k: v for k, v in zip(NAMES, row, strict=True) if v is not None} for row in RECORDS)
-    path.write_text("\n".join(map(json.dumps, records)))
+    records = (dict(zip(NAMES, row, strict=True)) for row in RECORDS)
+    path.write_text("\n".join(map(json.dumps, records)).replace("null", "NaN"))
 
 
 def folder(path):
@@ -167,9 +168,9 @@ def test_frames():
 
 def test_choosing_a_sheet(tmp_path):
     workbook(path := tmp_path / "wards.xlsx")
-    assert "sheet 'Wards' (--sheet chooses among Empty, Wards, Other)" in account(read_table, path)
+    assert "sheet 'Wards' (--sheet chooses among Cover, Wards, Other)" in account(read_table, path)
     assert rows(path, sheet="other") == [[5], [6]]
-    assert "Its sheets are Empty, Wards, Other" in refusal(read_table, path, sheet="Third")
+    assert "Its sheets are Cover, Wards, Other" in refusal(read_table, path, sheet="Third")
 
 
 def test_other_encodings_by_name(tmp_path):

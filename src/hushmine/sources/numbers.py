@@ -14,7 +14,7 @@ Mark = Literal[".", ","]
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = f"[{_SPACES}]?[$€£¥₹][{_SPACES}]?"
 _NUMERAL = re.compile(
-    rf"[-+\u2212(]?(?:{_CURRENCY})?-?[.,]?\d[\d.,'\u2019{_SPACES}]*(?:[eE][-+]?\d+)?[%$€£¥₹]?\)?"
+    rf"[-+\u2212(]?(?:{_CURRENCY})?-?[.,]?\d[\d.,'\u2019{_SPACES}]*(?:[eE][-+]?\d+)?[%$€£¥₹]?[-)]?"
 )
 # 1.234 is one number in London and another in Berlin; 0.234 and 1.23 are not in doubt.
 _DOUBTFUL = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
@@ -49,7 +49,7 @@ def _parse_dressed(text: pl.Series, decimal: Mark) -> pl.Series:
     bare = (
         text.str.replace_all("\u2212", "-", literal=True)
         .str.replace(rf"^(\(?-?){_CURRENCY}|{_CURRENCY}(\)?)$", "${1}${2}")
-        .str.replace(r"^\((.*)\)$", "-${1}")
+        .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
         .str.replace(f"[{_SPACES}]?%$", "e-2")
     )
     valid = bare.str.contains(rf"^[-+]?(?:{whole})(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?$")

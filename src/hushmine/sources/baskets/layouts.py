@@ -72,6 +72,9 @@ def guess_layout(source: Source) -> Layout | None:
     names, rows, titled = glimpse(source)
     width = len(names or max(rows, key=len, default=[]))
     regular = [row[:width] for row in rows if reach(row) <= width <= len(row)]
+    long = names and any(map(_is_key, names)) and any(ITEM.fullmatch(words(n)) for n in names)
+    if long and not rows:
+        return "long"
     if not regular or len(regular) < 0.9 * len(rows):
         return "basket"
     kept = [place for place in range(width) if not names or _holds_items(names[place], source)]
@@ -80,7 +83,7 @@ def guess_layout(source: Source) -> Layout | None:
         return "onehot"
     if width == 1 or (names and is_basket_header(names, rows)):
         return "basket"
-    if names and any(map(_is_key, names)) and any(ITEM.fullmatch(words(name)) for name in names):
+    if long:
         return "basket" if holds_lists(cells) else "long"
     if names and source.first.form == "ARFF":
         return "table"
@@ -128,8 +131,15 @@ def _is_one_hot(cells: Grid, named: bool) -> bool:
     values = {cell.lower() for row in cells for cell in row} - {""}
     if not values:
         return False
-    if all(re.fullmatch(r"[01](?:[.,]0+)?|true|false", value) for value in values):
+    odd = {value for value in values if not re.fullmatch(r"[01](?:[.,]0+)?|true|false", value)}
+    if not odd:
         return named or len(cells[0]) > 2
+    # A few stray cells are then reported by row, which is more use than a question.
+    if named and len(cells[0]) > 1 and values != odd:
+        columns = zip(*cells, strict=True)
+        strays = max(sum(cell.lower() in odd for cell in column) for column in columns)
+        if 5 * strays <= len(cells):
+            return True
     if not named or len(cells[0]) < 2:
         return False
     if any(values <= set(pair) for pair in FLAG_WORDS):
@@ -245,5 +255,7 @@ def title_rows(head: Grid) -> int:
         ":" in line or len(row[0].split()) > 2 for line, row in zip(prose, block, strict=True)
     )
     wordy |= all(map(str.isdigit, below)) and all(re.search("[a-zA-Z]", line) for line in prose)
+    lone_gap = all(map(any, head[gap + 1 : -1])) and len(head) > gap + 10
+    wordy |= lone_gap and all(filled(row) == 1 and " " in row[0] for row in block)
     unused = all(below.isdisjoint(row) for row in block) or all(map(str.isdigit, below))
     return gap + 1 if below and 0 < len(block) <= 8 and wordy and unused else start

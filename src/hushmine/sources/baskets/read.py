@@ -58,6 +58,8 @@ def baskets_from(source: Source, plan: BasketPlan) -> Baskets:
         .regroup(partial(long.destination, count), count)
         .derive(partial(long.grouped, len(vocabulary.keys)))
     )
+    if itemless := written.get(""):
+        reading.warnings.append(f"no item in {counted(itemless, 'row')}; their baskets still count")
     if keyless:
         reading.warnings.append(f"left out {counted(keyless, 'row')} without {listed(plan.by)}")
     if spanning := sum(groups.map(attrgetter("spanning"))):

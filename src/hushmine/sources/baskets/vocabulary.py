@@ -44,7 +44,7 @@ def vocabulary_of(
 ) -> Vocabulary:
     """`missing` holds the marks that are no item, besides those of `--na`."""
     names = list(written)
-    keys = _keys(names, options.case_sensitive)
+    keys = _keys(names, options)
     known = set(keys)
     marks = {"", *missing, *(mark.strip() for mark in options.na)}
     ignored = {_key(item, options): item for item in options.ignore_item}
@@ -53,7 +53,7 @@ def vocabulary_of(
     plain = known.isdisjoint([*ignored, *(_key(mark, options) for mark in marks)])
     if plain and len(known) == len(names) and not options.aliases and all(written.values()):
         numbers = dict(zip(names, range(len(names)), strict=True))
-        found = Vocabulary(keys, list(map(str.strip, names)), numbers)
+        found = Vocabulary(keys, names if keys is names else list(map(_spelling, names)), numbers)
     else:
         found = _merged(written, keys, marks, ignored, options, reading)
     _check_lengths(found, reading.name)
@@ -65,16 +65,22 @@ def vocabulary_of(
 
 
 def _key(name: str, options: ReadOptions) -> str:
-    return canonical(name, case_sensitive=options.case_sensitive)
+    return canonical(_spelling(name), case_sensitive=options.case_sensitive)
 
 
-def _keys(names: list[str], case_sensitive: bool) -> list[str]:
-    """`canonical` of each name. For ASCII that is no more than trimming and lowering."""
+def _spelling(name: str) -> str:
+    """A no-break space looks just like a space, so nobody could see why two items differ."""
+    return name.strip().replace("\u00a0", " ")
+
+
+def _keys(names: list[str], options: ReadOptions) -> list[str]:
+    """The names themselves, in the common case that they are their own keys."""
     joined = "".join(names)
     if not joined.isascii():
-        return [canonical(name, case_sensitive=case_sensitive) for name in names]
-    trimmed = map(str.strip, names)
-    return list(trimmed if case_sensitive or joined == joined.lower() else map(str.lower, trimmed))
+        return [_key(name, options) for name in names]
+    trimmed = names if joined.isalnum() else list(map(str.strip, names))
+    lowered = options.case_sensitive or joined == joined.lower()
+    return trimmed if lowered else list(map(str.lower, trimmed))
 
 
 def _merged(
@@ -92,10 +98,10 @@ def _merged(
     dropped: Counter[str] = Counter()
     renamed = set()
     for (name, count), own_key in zip(written.items(), keys, strict=True):
-        spelling, key = name.strip(), own_key
+        spelling, key = _spelling(name), own_key
         if own_key in aliases and spelling not in marks:
             renamed.add(own_key)
-            spelling = aliases[own_key]
+            spelling = _spelling(aliases[own_key])
             key = _key(spelling, options)
         if name.strip() in marks or own_key in ignored or key in ignored:
             dropped[spelling] += count

@@ -49,7 +49,7 @@ class DelimitedSheet(Sheet):
             self._top.decode(), suffix, options, usual
         )
         marks = _SEPARATORS.get(self.separator, repr(self.separator))
-        self.form = f"{file.encoding.upper()} text, separated by {marks}"
+        self.form = f"{(file.encoding or '').upper()} text, separated by {marks}".lstrip()
 
     @cached_property
     def head(self) -> Grid:  # type: ignore[override]
@@ -167,8 +167,8 @@ def _reader(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     elif separator != "\t":
-        padded = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
-        lines = (padded.sub('"', line) if '" ' in line else line for line in lines)
+        padded = re.compile(rf'((?:^|{re.escape(separator)}) *+"(?:[^"]|"")*+") *')
+        lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 

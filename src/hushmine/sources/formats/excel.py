@@ -21,6 +21,8 @@ from hushmine.sources.chunks import (
 )
 from hushmine.text import canonical
 
+_COVER_ROWS = 10
+
 
 class ExcelSheet(Sheet):
     def __init__(self, path: Path, wanted: str | None) -> None:
@@ -61,17 +63,24 @@ def _check_size(path: Path) -> None:
 
 
 def _title(book: fastexcel.ExcelReader, wanted: str | None, name: str) -> str:
-    """The sheet that was asked for, or the first visible one that holds anything."""
-    for title in book.sheet_names:
-        if wanted is None:
-            sheet = book.load_sheet(title, header_row=None, n_rows=1)
-            if sheet.visible == "visible" and sheet.total_height:
+    """The sheet that was asked for, or the first visible one that is more than a cover note."""
+    if wanted is not None:
+        for title in book.sheet_names:
+            if canonical(title) == canonical(wanted):
                 return title
-        elif canonical(title) == canonical(wanted):
-            return title
-    if wanted is None:
+        raise InputError(
+            f"{name} has no sheet {wanted!r}. Its sheets are {listed(book.sheet_names)}."
+        )
+    heights = {}
+    for title in book.sheet_names:
+        sheet = book.load_sheet(title, header_row=None, n_rows=_COVER_ROWS + 1)
+        if sheet.visible == "visible" and sheet.total_height:
+            if sheet.total_height > _COVER_ROWS or min(sheet.total_height, sheet.width) > 1:
+                return title
+            heights[title] = sheet.total_height
+    if not heights:
         raise InputError(f"{name} is empty.")
-    raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listed(book.sheet_names)}.")
+    return max(heights, key=heights.__getitem__)
 
 
 def _cells(book: fastexcel.ExcelReader, title: str) -> pl.DataFrame:

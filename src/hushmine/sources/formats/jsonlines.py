@@ -1,5 +1,6 @@
 """JSON Lines: on each line an object, which is a row, or an array, which is a basket."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -14,7 +15,6 @@ from hushmine.sources.formats.textfile import Block, TextFile
 
 _KEY_BYTES = 2**22
 _LIST_COLUMN = "items"
-_decode = msgspec.json.Decoder(dict[str, Any] | list[Any]).decode
 
 
 class JsonLinesSheet(Sheet):
@@ -57,14 +57,22 @@ def _rows(data: bytes, limit: int | None) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
     for line in islice(filter(bytes.strip, data.split(b"\n")), limit):
         try:
-            row = _decode(line)
-        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            row = _row(line)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             problem = f"it is not one JSON object or array ({error}). Put one row on each line."
             raise RowError(problem, len(rows)) from None
         if isinstance(row, list) and any(isinstance(item, dict | list) for item in row):
             raise RowError("it holds several rows. Put one row on each line.", len(rows))
         rows.append(row if isinstance(row, dict) else {_LIST_COLUMN: row})
     return rows
+
+
+def _row(line: bytes) -> dict[str, Any] | list[Any]:
+    # Python writes NaN for a missing number, which strict JSON does not allow.
+    row = json.loads(line) if b"NaN" in line else msgspec.json.decode(line)
+    if not isinstance(row, dict | list):
+        raise ValueError("it is a single value")
+    return row
 
 
 def _keys(rows: list[dict[str, Any]]) -> list[str]:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -32,18 +33,26 @@ _CR, _LF = b"\r\n"
 class TextFile:
     name: str
     stamp: Stamp
-    encoding: str
+    encoding: str | None
+    """None if the file starts in ASCII, which reads the same in UTF-8 and in Windows-1252."""
     transcoded: bool
-    """Whether it needs decoding, or has no line feeds to cut it at."""
+    """Whether it has to be decoded before its line ends can be found."""
 
     @classmethod
     def at(cls, path: Path, encoding: str | None) -> "TextFile":
         stamp = Stamp.of(path)
         with _opened(str(path), path) as stream:
             start = stream.read(_PROBE_BYTES)
-            encoding = _codec(encoding or _detect(str(path), start, stream))
-        transcoded = encoding != "utf-8" or (b"\r" in start and b"\n" not in start.rstrip())
-        return cls(str(path), stamp, encoding, transcoded)
+            if encoding or not start.isascii():
+                encoding = _codec(encoding or _detect(str(path), start, stream))
+        returns_only = b"\r" in start and b"\n" not in start.rstrip()
+        file = cls(str(path), stamp, encoding, encoding not in (None, "utf-8"))
+        return replace(file, encoding=file._settled, transcoded=True) if returns_only else file
+
+    @cached_property
+    def _settled(self) -> str:
+        with _opened(self.name, self.stamp.path) as stream:
+            return self.encoding or _codec(_detect(self.name, b"", stream))
 
     def blocks(self, size: int, place: int = 0) -> Iterator["Block"]:
         """Blocks of about `size` bytes. None ends inside a quoted field."""
@@ -57,8 +66,8 @@ class TextFile:
                     raise _not_text(self.name)
                 data = data.replace(b"\0", b"") if b"\0" in data else data
                 if not data.isascii():
-                    data.decode()
-                    data = data.removeprefix(codecs.BOM_UTF8)
+                    text = data.decode("utf-8" if self.transcoded else self._settled)
+                    data = text.removeprefix("\ufeff").encode()
                 yield Block(self, place, size, _without_lone_returns(data))
                 place = stream.tell()
             self.stamp.check()
@@ -76,14 +85,22 @@ class TextFile:
                 )
             return encoded(text)
 
-        pieces = [encoded(stream.read(size)), line()]
+        if isinstance(stream, io.BufferedReader):
+            # Finding the line's end first saves copying the whole block to append it.
+            start = stream.tell()
+            stream.seek(start + size)
+            rest = len(line())
+            stream.seek(start)
+            pieces = [stream.read(size + rest)]
+        else:
+            pieces = [encoded(stream.read(size)), line()]
         quotes = sum(occurrences(piece, '"') for piece in pieces)
         extra = 0
         while quotes % 2 and extra < _QUOTED_BYTES and (more := line()):
             pieces.append(more)
             quotes += more.count(b'"')
             extra += len(more)
-        return b"".join(pieces) if pieces[1] else pieces[0]
+        return b"".join(pieces)
 
 
 @dataclass(frozen=True)
@@ -135,7 +152,7 @@ def _opened(name: str, path: Path) -> Iterator[IO[bytes]]:
 
 
 def _detect(name: str, sample: bytes, rest: IO[bytes]) -> str:
-    while sample.isascii():  # ASCII reads the same in each of these encodings.
+    while sample.isascii():
         if not (sample := rest.read(_PROBE_BYTES)):
             return "utf-8"
     from charset_normalizer import from_bytes

@@ -7,7 +7,7 @@ import polars as pl
 from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.sources.cells import listed, quoted
-from hushmine.sources.columns import find_columns, is_id, is_unnamed
+from hushmine.sources.columns import find_columns, is_id, is_unnamed, words
 from hushmine.sources.numbers import Mark, decimal_mark, has_mark, parse, present
 from hushmine.sources.reading import Reading
 from hushmine.sources.source import SAMPLE_ROWS, Source, stacked
@@ -104,7 +104,7 @@ def plan_table(
     if percent:
         reading.facts.append(f"percentages are read as fractions in {listed(percent)}")
     if not chosen:
-        _warn_of_counters(used, values, reading)
+        _warn_of_lookalikes(used, values, reading)
     watched = () if final else tuple(empty)
     return TablePlan(
         tuple(used),
@@ -179,7 +179,9 @@ def _decimal(texts: list[pl.Series], source: Source, final: bool) -> Mark | None
     return mark or ("." if final or separator in (",", " ") else None)
 
 
-def _warn_of_counters(used: list[str], values: dict[str, pl.Series], reading: Reading) -> None:
+def _warn_of_lookalikes(used: list[str], values: dict[str, pl.Series], reading: Reading) -> None:
+    if dates := [name for name in used if {"date", "dob"}.intersection(words(name).split())]:
+        reading.warnings.append(f"{listed(dates)} may hold dates as numbers. If so, use --exclude")
     first = values[used[0]].cast(pl.Float64, strict=False)
     if len(first) >= _COUNTER_ROWS and (first.diff().slice(1).fill_null(0) == 1).all():
         reading.warnings.append(

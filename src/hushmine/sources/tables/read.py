@@ -136,6 +136,8 @@ def complete_rows(rows: Floats, names: tuple[str, ...]) -> Array:
 
 
 def _numbers(column: pl.Series, plan: TablePlan) -> pl.Series:
+    if column.dtype == pl.Float64 and not plan.missing:
+        return column
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         numbers = column.cast(pl.Float64)
         if not plan.missing:

@@ -1,0 +1,77 @@
+"""Data that outgrows memory: the whole command's peak resident size, seen from outside."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import polars as pl
+
+GIGABYTE = 10**9
+# Only a parent can see a process's true peak, so a small one runs the command and reports it.
+_MEASURE = (
+    "import resource, subprocess, sys\n"
+    "subprocess.run([sys.executable, '-m', 'hushmine', *sys.argv[1:]], check=True)\n"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+)
+
+
+def run(bench):
+    bench.section("Data that outgrows memory")
+    if sys.platform == "win32":
+        bench.note("skipped: peak memory is measured with getrusage")
+        return
+    _baskets(bench)
+    _table(bench)
+
+
+def _command(bench, work, most_gigabytes, *arguments):
+    started = time.perf_counter()
+    command = [sys.executable, "-c", _MEASURE, *map(str, arguments), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    peak = int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
+    bench.note(f"{work}: {time.perf_counter() - started:.0f} s")
+    bench.target(f"peak GB, {work}", peak / GIGABYTE, at_most=most_gigabytes)
+    return json.loads(done.stdout)
+
+
+def _table(bench):
+    files, rows, columns, k = 32, 1_000_000, 16, 8
+    folder = bench.scratch / "parquet"
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    centers = rng.normal(scale=10, size=(k, columns))
+    for number in range(files):
+        points = rng.normal(size=(rows, columns)) + centers[rng.integers(0, k, rows)]
+        pl.DataFrame(points).write_parquet(folder / f"{number}.parquet", compression="uncompressed")
+    size = sum(path.stat().st_size for path in folder.iterdir()) / GIGABYTE
+    for min_cell in (1, 5):
+        work = f"clustering {size:.1f} GB of Parquet at min_cell {min_cell}"
+        result = _command(bench, work, 1.5, "cluster", folder, "-k", k, "--min-cell", min_cell)
+        misses = np.abs(centers[:, None] - np.array(result["centers"])).max(axis=2).min(axis=1)
+        bench.agree(work, result["rows"] == files * rows and misses.max() < 0.05)
+    shutil.rmtree(folder)
+
+
+def _baskets(bench):
+    batches, count, items = 10, 1_000_000, 5000
+    path = bench.scratch / "baskets.dat"
+    rng = np.random.default_rng(0)
+    with_both = 0
+    with path.open("wb") as file:
+        for _ in range(batches):
+            holders = np.repeat(np.arange(count), rng.integers(1, 20, count))
+            held = (items * rng.random(len(holders)) ** 3).astype(int)
+            with_both += len(np.intersect1d(holders[held == 0], holders[held == 1]))
+            rows = pl.DataFrame({"basket": holders, "item": held}).set_sorted("basket")
+            lines = rows.group_by("basket").agg(pl.col("item").cast(pl.String).str.join(" "))
+            lines.select("item").write_csv(file, include_header=False)
+    work = f"mining {batches * count:,} baskets at 0.1%"
+    result = _command(bench, work, 2, "itemsets", path, "--min-support", "0.1%")
+    counts = {frozenset(entry["items"]): entry["count"] for entry in result["itemsets"]}
+    bench.agree(work, (result["rows"], counts[frozenset("01")]) == (batches * count, with_both))
+    path.unlink()
