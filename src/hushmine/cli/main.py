@@ -1,5 +1,6 @@
 """The `hushmine` command: finds the subcommand, and turns errors into advice."""
 
+import gc
 import importlib
 import os
 import sys
@@ -97,4 +98,8 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
-    sys.exit(run())
+    # Imports make many objects and no garbage; sweeping them would be a tenth of a short command.
+    gc.set_threshold(50_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

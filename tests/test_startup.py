@@ -1,0 +1,37 @@
+"""What a fresh process does before it gets to work."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TABLES = ["north.csv", "south.csv", "west.csv"]
+BASKETS = [name.replace(".", "-baskets.") for name in TABLES]
+HEAVY = "{'sklearn', 'pandas', 'scipy.linalg', 'distributed', 'starlette', 'websockets'}"
+PROGRAM = f"""
+import sys
+from hushmine.cli.main import run
+status = run(sys.argv[1:])
+sys.exit(status or ", ".join({HEAVY} & set(sys.modules)) or 0)
+"""
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["compare", *TABLES, "-k", "3", "--scale", "--out", "out"],
+        ["rules", *BASKETS, "--min-support", "1%", "--min-confidence", "0.5", "--out", "out"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_second_run_compiles_nothing_and_loads_nothing_heavy(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    runpy.run_path(str(Path(__file__).parent.parent / "examples/sample_files.py"))
+    command = [sys.executable, "-c", PROGRAM, *arguments]
+    first, second = (subprocess.run(command, capture_output=True, text=True) for _ in range(2))
+    assert first.stderr.count("Compiling kernels") == 1
+    assert "Compiling kernels" not in second.stderr
+    assert second.returncode == 0, second.stderr
