@@ -28,7 +28,7 @@ RULES = ItemsetJob(
 )
 JOBS = {"patients": CLUSTERS, "prescriptions": RULES}
 # The wrapper ends a process when its parent dies, so a killed test run leaves none behind.
-BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.group.demo_process"]
+BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.group.demo_process", str(os.getpid())]
 
 
 def until(condition, seconds=60):
@@ -55,7 +55,7 @@ class Process:
         with log.open("w") as file:
             command = [*BOUND_TO_PARENT, *map(str, arguments)]
             self.popen = subprocess.Popen(
-                command, env=env, stdin=subprocess.PIPE, stdout=file, stderr=file
+                command, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file
             )
         self.pid = self.popen.pid
 
@@ -70,7 +70,6 @@ class Process:
     def kill(self):
         self.popen.kill()
         self.popen.wait()
-        self.popen.stdin.close()
 
 
 class Relay:

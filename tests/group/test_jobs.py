@@ -33,7 +33,7 @@ def stored(site, result):
 def test_the_group_key_is_made_without_a_job_and_is_the_same_for_all(served, at):
     until(lambda: all(site.member.overview().key_fingerprint for site in served))
     shown = [at(site, "members", "--json").json for site in served]
-    assert len({one["key_fingerprint"] for one in shown}) == 1
+    assert shown[0] == shown[1] == shown[2] and shown[0]["key_fingerprint"]
     expected = [(site.name, fingerprint(site.member.store.identity.key)) for site in served]
     assert [(one["name"], one["fingerprint"]) for one in shown[1]["members"]] == expected
 

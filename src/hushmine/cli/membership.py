@@ -64,7 +64,7 @@ def members(as_json: bool) -> None:
     overview = member.overview()
     warn_if_offline(member)
     if as_json:
-        click.echo(msgspec.json.encode(overview))
+        click.echo(msgspec.json.encode(_common_part(overview)))
         return
     _show(overview)
     pending = "none yet; it is made once all have confirmed the roster and are online"
@@ -132,6 +132,17 @@ def _welcome(member: Member) -> None:
     me = next(one for one in overview.members if one.is_me)
     say(f"You are {me.name} in the group {overview.group}. Your fingerprint: {me.fingerprint}")
     note(f"Keys and records are in {member.home}. A lost passphrase cannot be recovered.")
+
+
+def _common_part(overview: Overview) -> dict[str, object]:
+    """What is the same at every member, so that their outputs can be compared."""
+    return {
+        "group": overview.group,
+        "members": [{"name": one.name, "fingerprint": one.fingerprint} for one in overview.members],
+        "online": [one.name for one in overview.members if one.online],
+        "roster_fingerprint": overview.roster_fingerprint,
+        "key_fingerprint": overview.key_fingerprint,
+    }
 
 
 def _show(overview: Overview) -> None:

@@ -128,7 +128,7 @@ def _share(member: Member, site: int, *, auto_approve: bool = True) -> None:
     demo_data.write_patients(patients, site)
     demo_data.write_baskets(baskets, site)
     member.share(
-        "patients", patients, ReadOptions(id="patient"), kind="table", auto_approve=auto_approve
+        "patients", patients, ReadOptions(id="id"), kind="table", auto_approve=auto_approve
     )
     member.share(
         "baskets", baskets, ReadOptions(layout="basket"), kind="baskets", auto_approve=auto_approve
@@ -160,9 +160,9 @@ def _local_environment() -> Iterator[None]:
 @contextmanager
 def _process(arguments: list[str], settings: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
-        [sys.executable, "-m", "hushmine.group.demo_process", *arguments],
+        [sys.executable, "-m", "hushmine.group.demo_process", str(os.getpid()), *arguments],
         env=os.environ | settings,
-        stdin=subprocess.PIPE,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,

@@ -27,7 +27,7 @@ def write_patients(path: Path, site: int) -> None:
     rows = _PROFILES[kinds] + random.normal(size=(len(kinds), len(COLUMNS))) * _SPREADS
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["patient", *COLUMNS])
+        writer.writerow(["id", *COLUMNS])
         writer.writerows(
             [f"S{site}-{at:04}", *row] for at, row in enumerate(rows.round(1).tolist())
         )

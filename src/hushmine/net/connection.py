@@ -25,7 +25,7 @@ Event = wire.FromRelay | LostError | None
 """A message, the reason why the connection is down, or None to wake the reader."""
 
 _TICK_SECONDS = 0.1
-_FIRST_RETRY, _LONGEST_RETRY, _LONGEST_RETRY_IN_A_JOB = 0.05, 5.0, 0.5
+_FIRST_RETRY, _LONGEST_RETRY, _LONGEST_RETRY_IN_A_JOB = 0.05, 2.0, 0.5
 _PING_SECONDS = 10
 _CLOSE_SECONDS = 1.0
 _MAX_EVENTS = 32
@@ -58,7 +58,7 @@ class Connection:
         self._url, self._greet = url, greet
         self._links: dict[bytes, RelayLink] = {}
         self._outgoing: deque[bytes] = deque()
-        self._online = self._closing = self._woken = False
+        self._online = self._welcomed = self._closing = self._woken = False
         self._work = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._stay_connected())
@@ -125,13 +125,14 @@ class Connection:
     async def _stay_connected(self) -> None:
         delay = _FIRST_RETRY
         while not self._closing:
-            started = time.monotonic()
+            self._welcomed = False
             try:
                 await self._converse()
             except (OSError, ValueError, ImportError, WebSocketException, LostError) as error:
+                self._welcomed &= not isinstance(error, ProtocolError)
                 await self._report(self._lost(error))
             self._online = False
-            if time.monotonic() - started > _LONGEST_RETRY:
+            if self._welcomed:
                 delay = _FIRST_RETRY
             delay = min(2 * delay, _LONGEST_RETRY_IN_A_JOB if self._links else _LONGEST_RETRY)
             await asyncio.sleep(0 if self._closing else delay)
@@ -190,7 +191,7 @@ class Connection:
                 if len(event.roster) < roster_length:
                     cause = "the relay shows an older roster than this member has already seen"
                     raise ProtocolError(f"Stopped, because {cause}.", public=cause)
-                roster_length = len(event.roster)
+                roster_length, self._welcomed = len(event.roster), True
             await self._report(event)
 
     async def _report(self, event: Event) -> None:

@@ -1,0 +1,56 @@
+"""One member's process, which sums and tests bare vectors through the relay. Prints JSON."""
+
+import json
+import statistics
+import sys
+import time
+
+import numpy as np
+
+SUMMED = TESTED = 1_000_000
+THRESHOLD = 40_000
+
+
+def counts_of(seat, size):
+    return np.random.default_rng(seat).integers(0, 2 * THRESHOLD // 3, size)
+
+
+def main(home, passphrase, job_id, repeats):
+    from hushmine.group.meeting import Meeting, exchange
+    from hushmine.group.member import Member
+    from hushmine.group.session import Session
+    from hushmine.secure.joint import SecureJoint
+    from hushmine.secure.protocols import SumProtocol
+
+    with Session(Member.open(passphrase, home).store) as session:
+        session.sync()
+        meeting = Meeting(session.books, job_id, session.books.roster.members[0].key, timeout=120)
+        with meeting.held(session):
+            channels = meeting.channels(b"benchmark", meeting.group_key())
+            joint = SecureJoint(channels, SumProtocol())
+            own = counts_of(channels.seat, SUMMED)
+            total = sum(counts_of(seat, SUMMED) for seat in range(3))
+            works = {
+                "sum": (lambda: joint.sum(own, bound=2**31 - 1, step="sum"), total),
+                "wide sum": (lambda: joint.sum(own, bound=2**62, step="sum"), total),
+                "threshold": (lambda: joint.at_least(own, THRESHOLD, step="t"), total >= THRESHOLD),
+            }
+            report = {}
+            for name, (work, expected) in works.items():
+                timings = []
+                for _ in range(1 + int(repeats)):
+                    exchange(channels, b"ready")
+                    sent, started = channels.bytes_sent, time.perf_counter()
+                    opened = work()
+                    timings.append(time.perf_counter() - started)
+                report[name] = {
+                    "seconds": statistics.median(timings[1:]),
+                    "size": len(own),
+                    "right": bool((opened == expected).all()),
+                    "bytes": channels.bytes_sent - sent,
+                }
+    print(json.dumps(report))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

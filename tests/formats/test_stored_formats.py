@@ -1,0 +1,71 @@
+"""Files that an earlier release wrote must stay readable. Add samples; never regenerate these.
+
+version-1 holds a relay's data and two of a group's three homes, after one job of each kind. South
+has an uncollected request. The passphrase is a sample's, and the data was synthetic.
+"""
+
+import contextlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hushmine.group import codes, letters
+from hushmine.group.attestation import verify
+from hushmine.group.member import Member
+from hushmine.jobs.documents import read_result
+from hushmine.net.relay_store import RelayStore
+from hushmine.net.signatures import fingerprint, public_bytes
+
+SAMPLES = Path(__file__).with_name("version-1")
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+
+
+@pytest.fixture
+def samples(tmp_path):
+    return shutil.copytree(SAMPLES, tmp_path / "samples")
+
+
+def test_keys_roster_and_state(samples):
+    books = Member.open(EXPECTED["passphrase"], samples / "north").store.read()
+    assert {one.name: fingerprint(one.key) for one in books.roster.members} == EXPECTED["members"]
+    assert books.me.name == "north" and books.is_confirmed
+    assert fingerprint(books.state.key.key) == EXPECTED["key"]
+    assert books.state.share("patients").rule.view.min_cell == 5
+    assert [case.stage for case in books.state.cases.values()] == ["done", "done", "waiting"]
+
+
+def test_a_shared_source_keeps_its_fingerprint(samples, monkeypatch):
+    monkeypatch.chdir(samples)
+    north = Member.open(EXPECTED["passphrase"], "north")
+    assert north.load("patients", "table").data.count == 30
+    assert north.load("prescriptions", "baskets").data.count == 30
+
+
+def test_ledger(samples):
+    entries = Member.open(EXPECTED["passphrase"], samples / "north").ledger()
+    assert len(entries) == EXPECTED["ledger"] and entries[0].text == "north founded the group."
+
+
+def test_stored_results(samples):
+    north = Member.open(EXPECTED["passphrase"], samples / "north")
+    rules, clusters = north.results()
+    assert (rules.record.title, clusters.record.title) == ("rules", "clusters, k=3")
+    assert len(clusters.labels.read_text().splitlines()) == 31
+    assert read_result(clusters.document).found.sse == EXPECTED["sse"]
+    assert len(read_result(rules.document).found) == EXPECTED["rules"]
+    for stored in (rules, clusters):
+        assert verify(read_result(stored.document), north.home).on_own_roster
+
+
+def test_relay_data_with_a_letter_and_an_invitation(samples):
+    south = Member.open(EXPECTED["passphrase"], samples / "south").store
+    roster, code = south.read().roster, codes.parse_code(EXPECTED["code"])
+    with contextlib.closing(RelayStore(samples / "relay")) as relay:
+        assert relay.roster(roster.group_id) == roster
+        (waiting,) = relay.waiting(roster.group_id, 1)
+        entry_pass = relay.entry_pass(code.group_id, public_bytes(code.signing_key))
+    sender, request = letters.unseal(waiting.letter, south.identity, roster)
+    assert (sender.name, request.id) == ("north", EXPECTED["request"])
+    assert roster.check_invitation(entry_pass.invitation).name == "east"
