@@ -1,8 +1,8 @@
 """Itemsets and rules beside pyfim, rusket and mlxtend.
 
 Each miner starts from data in memory, in the form that suits it best: a SciPy sparse matrix for
-hushmine and rusket, lists for pyfim, a one-hot frame for mlxtend. A peer's time is that of its
-fastest algorithm on the data.
+hushmine and rusket, lists for pyfim, a one-hot frame for mlxtend. pyfim's time is the better of
+its FP-growth and Eclat. rusket runs FP-growth, its default; its Eclat was slower on every file.
 """
 
 import logging
@@ -63,17 +63,13 @@ def _frame_counts(frame, work):
     return dict(zip(map(frozenset, frame["itemsets"].tolist()), counts, strict=True))
 
 
-def _pyfim(method, work):
-    return getattr(fim, method)(work.lists, supp=-work.threshold)
+def _time_pyfim(bench, work):
+    miners = (partial(one, work.lists, supp=-work.threshold) for one in (fim.fpgrowth, fim.eclat))
+    return min(map(bench.time, miners), key=lambda timed: timed[0])
 
 
-def _rusket(method, work):
-    return rusket.mine(work.matrix, work.float_support, method=method)
-
-
-def _fastest(bench, miner, work):
-    timed = [bench.time(partial(miner, method, work)) for method in ("fpgrowth", "eclat")]
-    return min(timed, key=lambda pair: pair[0])
+def _rusket(work):
+    return rusket.mine(work.matrix, work.float_support)
 
 
 def _once(work):
@@ -98,9 +94,9 @@ def _itemsets(bench, kind, workloads):
         counts = _counts(found)
         bench.agree(label, _counts(pooled) == counts)
 
-        pyfim_time, answer = _fastest(bench, _pyfim, work)
+        pyfim_time, answer = _time_pyfim(bench, work)
         bench.agree(label, _pyfim_agrees(answer, counts, found.rows))
-        rusket_time, answer = _fastest(bench, _rusket, work)
+        rusket_time, answer = bench.time(partial(_rusket, work))
         bench.agree(label, _frame_counts(answer, work) == counts)
         frame = work.frame()
         slow, answer = _once(partial(fpgrowth, frame, work.float_support, use_colnames=True))
@@ -128,8 +124,8 @@ def _our_rules(work):
     return hm.frequent_itemsets(work.matrix, work.support).rules(CONFIDENCE).to_polars()
 
 
-def _rusket_rules(method, work):
-    itemsets = _rusket(method, work)
+def _rusket_rules(work):
+    itemsets = _rusket(work)
     return rusket.association_rules(itemsets, work.matrix.shape[0], min_threshold=CONFIDENCE)
 
 
@@ -142,7 +138,7 @@ def _rules(bench, kind, workloads):
     bench.section(f"Rules at confidence 0.5 as a table, mining included, {kind} data")
     for work in workloads:
         ours, table = bench.time(partial(_our_rules, work))
-        peer, frame = _fastest(bench, _rusket_rules, work)
+        peer, frame = bench.time(partial(_rusket_rules, work))
         own, theirs = _lifts(table), _lifts(frame)
         same = own.keys() == theirs.keys()
         bench.agree(work.name, same and all(abs(own[key] / theirs[key] - 1) < 1e-9 for key in own))
@@ -157,7 +153,7 @@ def _other_forms(bench, *workloads):
         expected, frame, sites = mine(work.matrix), work.frame(), hm.Sites(work.members())
         from_frame = partial(rusket.mine, frame, work.float_support)
         peers = {
-            "lists": ("pyfim", _fastest(bench, _pyfim, work)[0]),
+            "lists": ("pyfim", _time_pyfim(bench, work)[0]),
             "frame": ("rusket", bench.time(from_frame)[0]),
             "bus": ("pairwise", bench.time(partial(mine, sites))[0]),
         }

@@ -24,6 +24,7 @@ MAX_CANDIDATES = 500_000_000  # Of one length.
 MAX_ITEMSETS = 20_000_000
 MAX_RULES = 10_000_000
 MAX_RULES_TRIED = 500_000_000
+MAX_RESULT_BYTES = 2_000_000_000  # Of the itemsets or rules in a written result.
 MAX_NAMED_ITEMS = 100  # After --if, and after --then.
 
 # Messages

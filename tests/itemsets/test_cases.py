@@ -89,7 +89,7 @@ def test_two_rules_for_one_item_recommend_it_once(run, cli, tmp_path):
     assert (offer["basket"], offer["item"], offer["confidence"]) == (2, "c", 1)
     with (out / "recommendations.csv").open(newline="") as file:
         assert [row["item"] for row in csv.DictReader(file)] == ["c"]
-    assert "1 recommendation for 1 of 2 baskets" in cli("apply", *arguments).out
+    assert cli("apply", *arguments).out == (out / "recommendations.csv").read_text()
 
 
 def test_spellings_that_differ_in_case_and_spaces_are_one_item(cli, tmp_path):

@@ -124,6 +124,10 @@ def test_a_float_stands_for_the_fraction_that_was_meant(value, expected):
     assert Ratio.parse(value, "support") == Ratio(*expected)
 
 
+def test_a_float_just_above_a_fraction_stays_above_it():
+    assert Ratio.parse(0.07 + 1e-13, "support").of(100) == 8
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -1,6 +1,7 @@
 """The mined itemsets are those of the pooled baskets, however they are held and counted."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -99,11 +100,9 @@ def test_closed_and_maximal_do_not_depend_on_length_limits(rows, support, keep, 
 
 
 def test_each_level_takes_at_most_ten_round_trips():
-    members = [["abcdef"] * 40_000] * 3
+    members = [baskets_of(["abcdef"] * 40_000)] * 3
     rounds = [mined(members, 0.9, max_length=length).run.rounds for length in range(1, 7)]
-    assert all(
-        0 < later - earlier <= 10 for earlier, later in zip(rounds, rounds[1:], strict=False)
-    )
+    assert all(0 < later - earlier <= 10 for earlier, later in pairwise(rounds))
 
 
 def test_a_member_is_told_which_of_its_frequent_items_are_absent():

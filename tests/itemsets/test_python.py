@@ -87,6 +87,15 @@ def test_a_result_saves_and_loads_without_loss(tmp_path):
     assert hm.load(path).rules(0.5) == closed.rules(0.5)
 
 
+def test_a_result_too_large_to_write_is_refused_and_can_be_narrowed(tmp_path):
+    found = hm.frequent_itemsets([[letter * 1000 for letter in "abcdefghijklmnopqr"]], 1)
+    with pytest.raises(hm.InputError, match=r"262,143 rows, which would take 2\.4 GB"):
+        found.save(tmp_path / "result.json")
+    assert not (tmp_path / "result.json").exists()
+    found.closed().save(tmp_path / "result.json")
+    assert len(hm.load(tmp_path / "result.json")) == 1
+
+
 def test_a_notebook_shows_the_first_rows_as_text():
     found = hm.frequent_itemsets(ODD, 0.3)
     page = found._repr_html_()

@@ -144,7 +144,7 @@ def test_more_rules_than_first_expected_are_all_kept(monkeypatch):
 )
 def test_too_many_rules_are_refused_with_advice(monkeypatch, limit, asked):
     monkeypatch.setattr(limits, limit, 179)
-    with pytest.raises(InputError, match="more than 179 rules.*Raise the minimum"):
+    with pytest.raises(InputError, match=r"more than 179 rules.*Raise the minimum"):
         mined([["abcde"]], 1, min_confidence=1, **asked)
 
 

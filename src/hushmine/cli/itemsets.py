@@ -129,10 +129,9 @@ def recommend(
     reading: ReadOptions,
     as_json: bool,
     out: Path | None,
-    top: int | None = None,
+    top: int | None,
 ) -> None:
     """Recommend items for the source's baskets. `out` is a folder for recommendations.csv."""
-    from hushmine.cli.itemsets_summary import show_recommendations
     from hushmine.itemsets.recommend import recommendations
     from hushmine.jobs.csv_files import write_csv
     from hushmine.jobs.itemset_document import json_rows
@@ -153,12 +152,12 @@ def recommend(
         note(f"No item of {baskets.name} is in the result. Check how it is read, or use --aliases.")
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        frames = recommendations(job, found, baskets, top, as_text=True)
-        write_csv(frames, out / "recommendations.csv")
+        write_csv(
+            recommendations(job, found, baskets, top, as_text=True), out / "recommendations.csv"
+        )
+        note(f"Saved in {out / 'recommendations.csv'}.")
     if as_json:
         rows = msgspec.Raw(json_rows(recommendations(job, found, baskets, top)))
         click.echo(msgspec.json.encode({"rows": baskets.count, "recommendations": rows}))
-    else:
-        show_recommendations(recommendations(job, found, baskets, top, as_text=True), baskets)
-    if out:
-        note(f"Saved in {out}.")
+    elif not out:
+        write_csv(recommendations(job, found, baskets, top, as_text=True), sys.stdout.buffer)

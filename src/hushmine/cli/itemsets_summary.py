@@ -1,6 +1,4 @@
-"""Itemsets, rules, their working and recommendations, for a person to read."""
-
-from collections.abc import Iterable
+"""Itemsets, rules and their working, for a person to read."""
 
 import numpy as np
 import polars as pl
@@ -16,7 +14,6 @@ from hushmine.text import counted
 
 _SHOWN = 25
 _SHOWN_IN_WORKING = 200
-_FOR_THE_REST = "--out DIR or --json gives them all."
 
 _ITEMSET_COLUMNS = {
     "items": ("Items", "{}"),
@@ -34,13 +31,6 @@ _RULE_COLUMNS = {
     "p_value": ("p-value", "{:.1e}"),
 }
 _SORTED_COLUMNS = {"leverage": ("Leverage", "{:.5f}"), "conviction": ("Conviction", "{:,.2f}")}
-_RECOMMENDATION_COLUMNS = {
-    "basket": ("Basket", "{}"),
-    "item": ("Recommend", "{}"),
-    "antecedents": ("Because it has", "{}"),
-    "confidence": _RULE_COLUMNS["confidence"],
-    "lift": _RULE_COLUMNS["lift"],
-}
 
 
 def show(result: Result[ItemsetJob, Itemsets]) -> None:
@@ -57,7 +47,8 @@ def show(result: Result[ItemsetJob, Itemsets]) -> None:
         columns = columns | {job.sort: _SORTED_COLUMNS[job.sort]}
     _print(Listing(job, found, as_text=True).table(slice(_SHOWN)), columns)
     if len(found) > _SHOWN:
-        say(f"These are the first {_SHOWN}, by {job.sort.replace('_', '-')}. {_FOR_THE_REST}")
+        order = job.sort.replace("_", "-")
+        say(f"These are the first {_SHOWN}, by {order}. --out DIR or --json gives them all.")
 
 
 def show_working(result: Result[ItemsetJob, Itemsets], own: Baskets) -> None:
@@ -82,18 +73,6 @@ def show_working(result: Result[ItemsetJob, Itemsets], own: Baskets) -> None:
         if level.tested > len(rows):
             say(f"... and {level.tested - len(rows):,} more. --explain suits a small job.")
     say()
-
-
-def show_recommendations(frames: Iterable[pl.DataFrame], baskets: Baskets) -> None:
-    heads, total, served = [], 0, 0
-    for frame in frames:
-        heads.append(frame.head(max(_SHOWN - total, 0)))
-        total, served = total + len(frame), served + frame["basket"].n_unique()
-    say(f"{counted(total, 'recommendation')} for {served:,} of {counted(baskets.count, 'basket')}.")
-    if total:
-        _print(pl.concat(heads), _RECOMMENDATION_COLUMNS)
-    if total > _SHOWN:
-        say(f"These are the first {_SHOWN}. {_FOR_THE_REST}")
 
 
 def _count_and_excess(job: ItemsetJob, count: int, baskets: int) -> list[str]:

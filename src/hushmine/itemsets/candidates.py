@@ -72,8 +72,8 @@ def _pairs(known: Lattice) -> Iterator[Pairs]:
 def _joins(known: Lattice) -> Iterator[Joins]:
     level = known.level(known.longest)
     below = known.level(known.longest - 1)
-    families = np.diff(known.first_child[below.start : below.stop + 1]).astype(np.int64)
-    room = min(BATCH, int(families @ (families - 1)) // 2) + known.items
+    siblings = int(np.diff(known.first_child[below.start : below.stop + 1]).max()) - 1
+    room = min(BATCH, (level.stop - level.start) * siblings // 2) + known.items
     first, made = level.start, 0
     while first < level.stop:
         parents, items = np.empty(room, np.int32), np.empty(room, np.uint16)

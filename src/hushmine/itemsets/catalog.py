@@ -93,14 +93,14 @@ def _open_counts_and_lengths(
 def _open_names(joint: Joint, holding: _Holding, counts: Ints, lengths: Ints) -> list[str]:
     """The sum of count x byte, divided by the pooled count, is the byte whoever holds the item."""
     own_lengths = holding.lengths
-    if not np.array_equal(own_lengths, lengths[holding.places]):
-        raise _mixed_names()
     edges = np.r_[0, np.cumsum(lengths)]
     own_bytes = np.frombuffer(b"".join(holding.names), np.uint8)
     shifts = edges[holding.places] - (np.cumsum(own_lengths) - own_lengths)
     own = np.zeros(edges[-1], np.int64)
     targets = np.repeat(shifts, own_lengths) + np.arange(len(own_bytes))
-    np.add.at(own, targets, own_bytes * np.repeat(holding.counts, own_lengths))
+    # To stop at a wrong length would show who holds the item. All stop at the wrong name instead.
+    fits = np.repeat(own_lengths == lengths[holding.places], own_lengths)
+    np.add.at(own, targets[fits], (own_bytes * np.repeat(holding.counts, own_lengths))[fits])
 
     def decode(total: Array) -> list[str]:
         text = _divided(total, np.repeat(counts, lengths), 255).astype(np.uint8).tobytes()

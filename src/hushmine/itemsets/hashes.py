@@ -17,6 +17,7 @@ from hushmine.data import Array, Ints
 from hushmine.itemsets.support import too_much
 from hushmine.secure.joint import Joint, impossible
 
+_STEP = "hash prefixes"
 _HASH_BITS = 64
 _FIRST_BITS = 16
 _BYTE, _HALF_BYTE = 8, 4
@@ -90,7 +91,7 @@ class _Search:
             return {"tested": len(passed), "passed": patterns}
 
         return self.joint.at_least(
-            totals.ravel(), self.threshold, step="hash prefixes", describe=describe
+            totals.ravel(), self.threshold, step=_STEP, describe=describe
         ).reshape(shape)
 
     def test_whole(self, spelled: Array) -> Array:
@@ -102,7 +103,7 @@ class _Search:
             hashes = [_hex(value, _HASH_BITS) for value in spelled[passed]]
             return {"tested": len(passed), "passed": hashes}
 
-        passed = self.joint.at_least(totals, self.threshold, step="item hashes", describe=describe)
+        passed = self.joint.at_least(totals, self.threshold, step=_STEP, describe=describe)
         found: Array = spelled[passed]
         return found
 
@@ -115,7 +116,7 @@ def _spell(prefixes: Array, digits: Array, bits: int) -> Array:
         choices = np.bincount(flat >> bits, minlength=len(passed))
         repeats = choices[origins]
         if repeats.sum() > _MAX_SPELLED:
-            raise impossible("hash prefixes")
+            raise impossible(_STEP)
         shifts = (np.cumsum(choices) - choices)[origins] - (np.cumsum(repeats) - repeats)
         picked = flat[np.repeat(shifts, repeats) + np.arange(repeats.sum())]
         values = (picked & ((1 << bits) - 1)).astype(np.uint64)

@@ -15,7 +15,8 @@ from hushmine.itemsets.support import too_much
 from hushmine.secure.joint import impossible
 
 _FIRST_CAPACITY = 2**16
-_GROWTH = 4
+# Untouched memory costs nothing, and copying does.
+_GROWTH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,23 @@ class Lattice:
         if not _link_subsets(self.parent, self.item, self.count, self.first_child, starts, links):
             raise impossible("itemset counts")
         return links, starts
+
+    def has_idle_item(self) -> Array:
+        """For each node: is it as common as one of its subsets, the empty set aside?"""
+        links, starts = self.subsets
+        idle = np.zeros(len(self.count), np.bool_)
+        for length in range(2, self.longest + 1):
+            level = self.level(length)
+            for subset in links[starts[level.start] : starts[level.stop]].reshape(-1, length).T:
+                idle[level] |= self.count[subset] == self.count[level]
+        return idle
+
+    def sum_over_items(self, values: Ints) -> Ints:
+        """For each node, the total of its items' values."""
+        totals = np.zeros(len(self.count), np.int64)
+        for level in map(self.level, range(1, self.longest + 1)):
+            totals[level] = totals[self.parent[level]] + values[self.item[level]]
+        return totals
 
     def extension_counts(self) -> Ints:
         """For each node, the highest count among its frequent supersets, or 0."""

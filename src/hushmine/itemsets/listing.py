@@ -1,6 +1,8 @@
 """A result as tables: sorted, with the items by name."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -91,8 +93,9 @@ class Listing:
         names = np.array(self._names, dtype=object)
         distinct, places = self._distinct(nodes)
         sets: list[frozenset[str]] = []
-        for items in self._by_length(distinct):
-            sets += map(frozenset, zip(*names[items.T].tolist(), strict=True))
+        with _collector_paused():
+            for items in self._by_length(distinct):
+                sets += map(frozenset, zip(*names[items.T].tolist(), strict=True))
         column: Array = np.fromiter(sets, object, len(sets))[places]
         return column
 
@@ -109,6 +112,18 @@ class Listing:
         for length, nodes in enumerate(np.split(ordered, cuts)):
             if len(nodes):
                 yield np.sort(self._place_by_name[self._lattice.items_of(nodes, length)], axis=1)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching new sets for cycles, again and again, takes three times as long as making them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def quoted(name: str) -> str:

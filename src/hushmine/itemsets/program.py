@@ -24,8 +24,8 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
 
     for length in range(2, job.longest_mined + 1):
         known = frequent.so_far()
-        joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
         for candidates in candidates_above(known):
+            joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
             own_counts = counter.count(candidates)
             passed = joint.at_least(
                 own_counts,

@@ -16,7 +16,7 @@ from hushmine.errors import InputError
 Number = float | str | Fraction | Decimal
 
 _LARGEST_TERM = 10**18
-_FINEST_FLOAT = 10**12
+_SIMPLE_DENOMINATOR = 10**9
 _WRITTEN = re.compile(
     r"((?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[-+]?\d{1,2})?|\d+/0*[1-9]\d*) ?(%?)"
 )
@@ -78,9 +78,10 @@ def _fraction(value: object) -> Fraction | None:
         if not math.isfinite(number):
             return None
         written = Fraction(str(number))
-        if written.denominator <= _FINEST_FLOAT:
-            return written
-        return written.limit_denominator(math.ceil(10**7 / math.sqrt(min(abs(number), 1))))
+        simple = written.limit_denominator(_SIMPLE_DENOMINATOR)
+        if abs(simple - written) <= 2 * math.ulp(number):
+            return simple
+        return written.limit_denominator(_LARGEST_TERM)
     if match := _WRITTEN.fullmatch(str(value).strip().lower()[:100]):
         return Fraction(match[1]) / (100 if match[2] else 1)
     return None

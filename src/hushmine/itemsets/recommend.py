@@ -34,7 +34,12 @@ class _Offers(NamedTuple):
 
 
 def recommendations(
-    job: ItemsetJob, found: Itemsets, baskets: Baskets, top: int | None, *, as_text: bool = False
+    job: ItemsetJob,
+    found: Itemsets,
+    baskets: Baskets,
+    top: int | None,
+    *,
+    as_text: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """A row for each basket, from 1, and each item that it lacks, under the item's best rule."""
     listing, names = (

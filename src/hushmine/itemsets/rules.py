@@ -39,6 +39,7 @@ def find_rules(
     sides[list(ifs)], sides[list(thens)] = _IF, _THEN
     needed = job.min_confidence.of_each(lattice.count)
     least_lift = float(job.min_lift or 0) * (1 - _ROUNDING)
+    idle = lattice.has_idle_item() if job.non_redundant else np.zeros(0, np.bool_)
 
     def search(capacity: int) -> tuple[Array, int]:
         found = np.empty((3, capacity), np.int32)
@@ -49,7 +50,7 @@ def find_rules(
             sides,
             (len(ifs) + len(thens), job.max_consequents or lattice.longest),
             least_lift,
-            job.non_redundant,
+            idle,
             (limits.MAX_RULES, limits.MAX_RULES_TRIED),
             np.zeros((7, lattice.longest + 1), np.int64),
             found,
@@ -90,13 +91,14 @@ def _search(
     sides: Array,
     shape: tuple[int, int],
     least_lift: float,
-    non_redundant: bool,
+    idle: Array,
     most: tuple[int, int],
     scratch: Array,
     found: Array,
 ) -> tuple[int, int]:
     """Move each itemset's items to the consequent, first to last, while confidence lasts.
 
+    `idle` flags the antecedents that make any rule redundant; it is empty if those are wanted too.
     Returns how many rules there are and how many were tried; `found` gets those that fit.
     """
     parent, item, count, first_child, links, starts = tree
@@ -131,7 +133,9 @@ def _search(
                 moving = chosen | 1 << place
                 lift = count[union] / count[antecedent] / count[consequent] * count[0]
                 kept = wanted & ~moving == 0 and lift >= least_lift
-                if kept and non_redundant:
+                if kept and len(idle) and idle[antecedent]:
+                    kept = False
+                elif kept and len(idle):
                     kept, more = _improves(count, links, starts, antecedent, union, moving, scratch)
                     tried += more
                 if kept and size < found.shape[1]:

@@ -16,7 +16,7 @@ from hushmine.text import counted
 def pooled_baskets(joint: Joint, job: ItemsetJob, baskets: Baskets) -> int:
     _require_fit(job, baskets)
     rows = int(joint.sum(np.array([baskets.count]), bound=limits.MAX_ROWS, step="baskets")[0])
-    if rows < baskets.count + (joint.size - 1) * job.min_cell:
+    if rows < joint.size * job.min_cell:
         raise impossible("baskets")
     if job.min_support.of(rows) < job.min_cell:
         cause = (

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from hushmine.itemsets.listing import Listing
 
 _COLUMN_TYPES = ("<i4", "<u2", "<i8")
+# About what a row takes in JSON, besides its items' names.
+_ITEMSET_BYTES, _RULE_BYTES = 80, 420
 # Other machines' logarithms differ in the last digits, and a p-value is made of large ones.
 _TOLERANCE = {"p_value": 1e-4}
 
@@ -99,7 +101,23 @@ def _kind(job: ItemsetJob) -> str:
 def _listing(job: ItemsetJob, found: Itemsets, *, as_text: bool = False) -> "Listing":
     from hushmine.itemsets.listing import Listing
 
+    _require_writable(job, found)
     return Listing(job, found, as_text=as_text)
+
+
+def _require_writable(job: ItemsetJob, found: Itemsets) -> None:
+    """By canonical names, so that all members decide alike."""
+    names = np.array([len(msgspec.json.encode(key)) + 1 for key in found.keys], np.int64)
+    nodes = found.listed if found.rules is None else found.rules.union
+    figures = _ITEMSET_BYTES if found.rules is None else _RULE_BYTES
+    size = int(found.lattice.sum_over_items(names)[nodes].sum()) + figures * len(nodes)
+    if size > limits.MAX_RESULT_BYTES:
+        cause = (
+            f"the result has {len(nodes):,} rows, which would take {size / 1e9:,.1f} GB to write; "
+            f"the limit is {limits.MAX_RESULT_BYTES / 1e9:,.1f} GB. Raise the minimum support"
+            f"{' or confidence' * job.wants_rules}, set a maximum length, or keep closed itemsets"
+        )
+        raise InputError(f"Refused, because {cause}.", public=cause)
 
 
 def _shown_json(job: ItemsetJob, found: Itemsets) -> memoryview:
