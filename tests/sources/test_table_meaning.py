@@ -136,6 +136,10 @@ class TestFarDown:
         path = saved(tmp_path, "a,b,c\n" + "1,,\n" * 3000 + "2,3,\n")
         assert rows(path) == [[2, 3]]
 
+    def test_a_column_that_starts_with_text_is_not_skipped(self, tmp_path):
+        path = saved(tmp_path, "a,b\n" + "1,unknown\n" * 1200 + "1,2\n" * 4000)
+        assert "row 2: column 'b' holds 'unknown'" in refusal(read_table, path)
+
     def test_the_decimal_mark_is_one_for_all_rows(self, tmp_path):
         start = "a;b\n" + "1;2\n" * 3000
         assert rows(saved(tmp_path, start + "1.234;2\n" * 500 + "1;2,5\n"))[-2:] == [

@@ -58,6 +58,8 @@ def blank_rows(frame: pl.DataFrame) -> Array:
     blank = np.ones(frame.height, np.bool_)
     for column in frame:
         places = np.flatnonzero(blank)
+        if not len(places):
+            break
         cells = column.gather(places)
         blank[places] = (as_text(cells) if cells.dtype == pl.String else cells).is_null().to_numpy()
     return blank

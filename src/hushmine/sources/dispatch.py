@@ -33,12 +33,16 @@ def table(data: Any, options: ReadOptions, reading: Reading) -> Table:
 
 
 def baskets(data: Any, options: ReadOptions, reading: Reading) -> Baskets:
-    from hushmine.sources.baskets.matrices import direct_baskets
+    from hushmine.sources.baskets.matrices import direct_baskets, ready_part
     from hushmine.sources.baskets.plan import plan_baskets
-    from hushmine.sources.baskets.read import baskets_from, baskets_of
+    from hushmine.sources.baskets.read import baskets_as_given, baskets_from, baskets_of
 
     if not _is_place(data):
         data = _in_memory(data, options)
+        if options == ReadOptions(case_sensitive=options.case_sensitive) and (
+            ready := ready_part(data)
+        ):
+            return baskets_as_given(*ready, options, reading)
         if not _needs_columns(options) and (found := direct_baskets(data, options.layout)):
             return baskets_of(found, options, reading)
     with _opened(data, options, reading) as source:

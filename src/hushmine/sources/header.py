@@ -70,7 +70,7 @@ def _is_name(cell: str) -> bool:
     """Not a value, and not a mistyped number such as 1.O either."""
     if cell.lower() in NO_NUMBER or cell.lower().lstrip("+-") in ("inf", "infinity"):
         return False
-    return not _is_value(cell) and not re.fullmatch(r"[-+]?\d+[.,]\w*|[-+]?\d+\w\d+|[-.]", cell)
+    return not _is_value(cell) and not re.fullmatch(r"[-+]?\d++(?:[.,]\w*|\w\d+)|[-.]", cell)
 
 
 def _mostly_values(cells: list[str]) -> bool:

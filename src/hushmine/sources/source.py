@@ -18,6 +18,7 @@ from hushmine.text import canonical, counted
 
 SAMPLE_ROWS = 1000
 _LOCAL_BYTES = 2**22
+_WIDE_BYTES = 2**24
 _DASK_BYTES = 2**25
 
 
@@ -87,7 +88,8 @@ class Source:
     def chunks(self, size: int | None = None) -> Iterator[Placed]:
         begun, self._begun = self._begun, None
         default = _DASK_BYTES if self.options.scheduler else _LOCAL_BYTES
-        return begun or self._cut(size or default)
+        # Each column of each chunk has a cost of its own, so wide tables get larger chunks.
+        return begun or self._cut(size or max(default, min(_WIDE_BYTES, len(self.names) ** 2 * 4)))
 
     def sample(self) -> pl.DataFrame:
         """The first rows. The next pass carries on from here, so a query runs only once."""
@@ -112,9 +114,8 @@ class Source:
             except RowError as error:
                 raise counter.located(error, placed.sheet, placed.above) from None
             counter.add(placed.sheet, rows.height)
-            for name in self.names:
-                if name not in rows:
-                    rows = rows.with_columns(pl.lit(None, pl.String).alias(name))
+            if absent := set(self.names).difference(rows.columns):
+                rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
             yield placed, rows
 
     def _cut(self, size: int) -> Iterator[Placed]:

@@ -62,6 +62,14 @@ def _hashed(text: pl.Series, seed: int) -> Floats:
     return np.asarray(text.hash(seed).to_numpy() >> _SPARE_BITS, np.float64)
 
 
+def joined(pieces: list[LongRows]) -> LongRows:
+    rows = np.concatenate([piece.rows for piece in pieces])
+    starts = np.cumsum([0, *(len(piece.names) for piece in pieces[:-1])])
+    rows[:, _ITEM] += np.repeat(starts, [len(piece.rows) for piece in pieces])
+    names = [name for piece in pieces for name in piece.names]
+    return LongRows(rows, names, np.concatenate([piece.counts for piece in pieces]))
+
+
 def recoded(numbers: Mapping[str, int], part: LongRows) -> Floats:
     table = np.array([numbers[name] for name in part.names], np.float64)
     rows = part.rows.copy()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hushmine.data import Array
+from hushmine.data import Array, BasketPart
 from hushmine.errors import InputError
 from hushmine.sources.baskets import raw
 from hushmine.sources.baskets.raw import RawBaskets
@@ -13,6 +13,18 @@ from hushmine.sources.cells import cell_text
 from hushmine.sources.columns import holds_no_items
 from hushmine.sources.memory import is_pandas, is_sparse
 from hushmine.sources.options import Layout
+
+
+def ready_part(data: Any) -> tuple[BasketPart, list[str]] | None:
+    """A tidy CSR matrix is laid out as a part already, and is used without a copy."""
+    if not (is_sparse(data) and data.format == "csr" and data.ndim == 2):
+        return None
+    if not data.has_canonical_format:
+        return None
+    offsets, codes = _entries(data)
+    return BasketPart(raw.owned(offsets, np.int64), raw.owned(codes, np.int32)), _numbers(
+        data.shape[1]
+    )
 
 
 def direct_baskets(data: Any, layout: Layout | None) -> RawBaskets | None:
@@ -57,7 +69,9 @@ def _from_flags(frame: Any) -> RawBaskets | None:
         names = list(map(cell_text, frame.columns.tolist()))
         if kinds == {np.dtype(np.bool_)}:
             return _from_dense(frame.to_numpy(), names)
-        if kinds and all(getattr(kind, "fill_value", 1) in (0, False) for kind in kinds):
+        if kinds and all(
+            cell_text(getattr(kind, "fill_value", 1)) in ("0", "False") for kind in kinds
+        ):
             return _from_sparse(frame.sparse.to_coo(), names)
         whole = kinds and all(isinstance(kind, np.dtype) and kind.kind in "iu" for kind in kinds)
         if whole and len(frame) and not any(map(holds_no_items, names)):
@@ -86,11 +100,15 @@ def _from_dense(matrix: Array, names: list[str]) -> RawBaskets:
 def _from_sparse(matrix: Any, names: list[str]) -> RawBaskets:
     if matrix.ndim != 2:
         raise InputError("A sparse matrix of baskets has a row for each basket.")
-    rows = matrix.tocsr()
+    offsets, codes = _entries(matrix.tocsr())
+    return RawBaskets(offsets, codes, names, np.bincount(codes, minlength=len(names)))
+
+
+def _entries(rows: Any) -> tuple[Array, Array]:
     offsets, codes = rows.indptr, rows.indices[: rows.nnz]
     held = _held(rows.data[: rows.nnz])
     if not held.all():
         offsets, codes = np.concatenate([[0], np.cumsum(held)])[offsets], codes[held]
-    if len(codes) and not 0 <= codes.min() <= codes.max() < len(names):
+    if len(codes) and not 0 <= codes.min() <= codes.max() < rows.shape[1]:
         raise InputError("This sparse matrix has column numbers outside its shape.")
-    return RawBaskets(offsets, codes, names, np.bincount(codes, minlength=len(names)))
+    return offsets, codes

@@ -74,7 +74,7 @@ def from_pairs(rows: Array, codes: Array, names: list[str], height: int) -> RawB
     """From each occurrence's basket and item, in any order."""
     offsets, ordered = np.zeros(height + 2, np.int64), np.empty(len(codes), np.int32)
     counts = np.zeros(len(names), np.int64)
-    _sort_by_basket(_owned(rows, np.int64), _owned(codes, np.int32), offsets, ordered, counts)
+    _sort_by_basket(owned(rows, np.int64), owned(codes, np.int32), offsets, ordered, counts)
     return RawBaskets(offsets[:-1], ordered, names, counts)
 
 
@@ -126,11 +126,11 @@ def distinct(offsets: Ints, codes: Array, table: Array, items: int) -> BasketPar
     """Each code replaced by its entry in `table`, less repeats and what is `DROPPED`."""
     part = BasketPart(np.zeros(len(offsets), np.int64), np.empty(len(codes) + 1, np.int32))
     last_seen = np.full(items + 1, -1, np.int64)
-    _recode(_owned(offsets, np.int64), _owned(codes, np.int32), table, last_seen, *part)
+    _recode(owned(offsets, np.int64), owned(codes, np.int32), table, last_seen, *part)
     return BasketPart(part.offsets, part.items[: part.offsets[-1]])
 
 
-def _owned(values: Array, kind: type[np.generic]) -> Array:
+def owned(values: Array, kind: type[np.generic]) -> Array:
     """One array type for each kernel, so that it compiles once."""
     return np.require(values, kind, ["C", "W", "A"])
 

@@ -50,7 +50,7 @@ def baskets_from(source: Source, plan: BasketPlan) -> Baskets:
             parts, written, NO_NAME if plan.layout == "basket" else (), options, reading
         )
 
-    rows = parse_all(source, partial(_parse_long, plan), tally)
+    rows = parse_all(source, partial(_parse_long, plan), tally, long.joined)
     vocabulary = vocabulary_of(written, options, NO_NAME, reading)
     count = 1 + sum(written.values()) // LONG_PART_ROWS
     groups = (
@@ -76,6 +76,12 @@ def baskets_of(found: RawBaskets, options: ReadOptions, reading: Reading) -> Bas
     add_counts(written, found.names, found.counts)
     parts: Shard[RawBaskets] = MemoryShard([found])
     return _recoded(parts, written, (), options, reading)
+
+
+def baskets_as_given(
+    part: BasketPart, keys: list[str], options: ReadOptions, reading: Reading
+) -> Baskets:
+    return _described(MemoryShard([part]), Vocabulary(keys, keys, {}), options, reading)
 
 
 def _parse_rows(plan: BasketPlan, chunk: Chunk) -> Parsed[RawBaskets, _Summary]:

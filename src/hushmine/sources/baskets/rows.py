@@ -1,5 +1,7 @@
 """One chunk as baskets, in each layout that has a basket to a row."""
 
+from itertools import groupby
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,7 @@ from hushmine.sources.chunks import Chunk, RowError
 from hushmine.sources.formats.delimited import DelimitedChunk, records
 from hushmine.sources.numbers import parse, present
 
+_BATCH_CELLS = 2**22
 _AMOUNTS = {word: str(1 - place) for pair in FLAG_WORDS for place, word in enumerate(pair)}
 
 
@@ -22,10 +25,10 @@ def baskets_in(plan: BasketPlan, chunk: Chunk) -> tuple[RawBaskets, int]:
         return _lines(plan, chunk.data, chunk.separator)
     frame = chunk.frame()
     names = frame.columns[plan.skip_first :] if plan.columns is None else plan.columns
-    columns = [frame.get_column(name) for name in names if name in frame]
+    by_name = frame.to_dict()
+    columns = [by_name[name] for name in names if name in by_name]
     if plan.layout == "onehot":
-        holders = [_holders(column, plan) for column in columns]
-        found = raw.from_holders(holders, [column.name for column in columns], frame.height)
+        found = _one_hot(columns, plan)
     else:
         found = raw.from_pairs(*_occurrences(columns, plan), frame.height)
     if plan.has_blank_rows:
@@ -49,32 +52,40 @@ def _lines(plan: BasketPlan, data: bytes, separator: str) -> tuple[RawBaskets, i
     return raw.from_lists(baskets), len(rows)
 
 
-def _holders(column: pl.Series, plan: BasketPlan) -> Array:
-    """The rows that hold a one-hot column's item."""
-    if column.dtype == pl.Boolean:
-        return column.arg_true().to_numpy()
-    amounts = column.cast(pl.Float64, strict=False) if _castable(column) else None
-    if amounts is None or amounts.null_count() > column.null_count() or plan.missing:
-        text = present(column, plan.missing)
-        values = text.drop_nulls().unique()
-        words = values.str.to_lowercase().replace(_AMOUNTS)
-        # Only the sign matters, so either decimal mark will do.
-        meant = parse(words, ".").fill_null(parse(words, ","))
-        amounts = text.replace_strict(
-            values, meant.fill_null(-1), default=None, return_dtype=pl.Float64
-        )
-    amounts = amounts.fill_nan(None)
-    if len(wrong := ((amounts < 0) | amounts.is_infinite()).arg_true()):
-        raise RowError(
-            f"column {column.name!r} holds {quoted(as_text(column)[wrong[0]])}, which is neither "
-            "true, false nor a quantity. Mend it, name it with --na, or --exclude the column.",
-            wrong[0],
-        )
-    return (amounts > 0).arg_true().to_numpy()
+def _one_hot(columns: list[pl.Series], plan: BasketPlan) -> RawBaskets:
+    """Neighboring columns of one type are read as one long column, since there may be thousands."""
+    height = len(columns[0])
+    batch = 1 + _BATCH_CELLS // (1 + height)
+    held, first = [], 0
+    for _, alike in groupby(enumerate(columns), lambda entry: (entry[0] // batch, entry[1].dtype)):
+        run = [column for _, column in alike]
+        cells = pl.concat(run)
+        amounts = _amounts(cells, plan)
+        if len(wrong := ((amounts < 0) | amounts.is_infinite()).arg_true()):
+            place, row = divmod(wrong[0], height)
+            raise RowError(
+                f"column {run[place].name!r} holds {quoted(as_text(run[place])[row])}, which is "
+                "neither true, false nor a quantity. Mend it, name it with --na, or --exclude it.",
+                row,
+            )
+        held.append((amounts > 0).arg_true().to_numpy().astype(np.int64) + first * height)
+        first += len(run)
+    codes, rows = np.divmod(np.concatenate(held), max(1, height))
+    return raw.from_pairs(rows, codes, [column.name for column in columns], height)
 
 
-def _castable(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype == pl.String
+def _amounts(cells: pl.Series, plan: BasketPlan) -> pl.Series:
+    """Null for a missing value, and below zero for one that means nothing."""
+    if cells.dtype == pl.Boolean:
+        return cells.cast(pl.Float32)
+    if cells.dtype.is_numeric() and not plan.missing:
+        return cells.cast(pl.Float64).fill_nan(None)
+    text = cells if cells.dtype == pl.String else as_text(cells)
+    values = text.unique().drop_nulls()
+    words = present(values, plan.missing).str.to_lowercase().replace(_AMOUNTS).fill_null("0")
+    # Only the sign matters, so either decimal mark will do.
+    meant = parse(words, ".").fill_null(parse(words, ",")).fill_nan(None).fill_null(-1)
+    return meant.gather(text.cast(pl.Enum(values)).to_physical())
 
 
 def _occurrences(columns: list[pl.Series], plan: BasketPlan) -> tuple[Array, Array, list[str]]:

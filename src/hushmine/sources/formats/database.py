@@ -120,7 +120,7 @@ def _sqlite(_driver: Any, address: Address) -> Iterator[Any]:
     found = sorted(path for path in paths if path.is_file())
     if len(found) != 1:
         problem = f"could be {found[0]} or {found[1]}" if found else "does not exist"
-        raise InputError(f"The SQLite file {written} {problem}. Give its plain path.")
+        raise ValueError(f"the file {problem}. Give its plain path")
     uri = f"{found[0].as_uri()}?mode=ro"
     with closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as connection:
         connection.execute("PRAGMA query_only = ON")
@@ -149,7 +149,11 @@ def _mysql(driver: Any, address: Address) -> Iterator[Any]:
     }
     if "ssl_ca" in settings:
         settings |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
-    with closing(driver.connect(**settings)) as connection:
-        cursor = connection.cursor(driver.cursors.SSCursor)
+    # The driver would encode it as Latin-1, and quote it on failure.
+    settings["password"] = settings.get("password", "").encode()
+    with (
+        closing(driver.connect(**settings)) as connection,
+        connection.cursor(driver.cursors.SSCursor) as cursor,
+    ):
         cursor.execute("SET SESSION TRANSACTION READ ONLY")
         yield cursor

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
-from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from hushmine.data import MemoryShard, Shard
 from hushmine.sources.chunks import Chunk, RowError
 from hushmine.sources.shards import spill
 from hushmine.sources.source import RowCounter, Source
+from hushmine.text import counted
 
+Piece = TypeVar("Piece")
 Part = TypeVar("Part")
 Summary = TypeVar("Summary")
 R = TypeVar("R")
@@ -22,33 +23,33 @@ PART_BYTES = 2**26
 _THREADS = min(4, os.cpu_count() or 1)
 
 
-class Parsed(NamedTuple, Generic[Part, Summary]):
-    part: Part
+class Parsed(NamedTuple, Generic[Piece, Summary]):
+    piece: Piece
     size: int
-    """The part's bytes."""
+    """The piece's bytes."""
     height: int
     """The chunk's rows, blank ones included."""
     summary: Summary
-    """What the caller needs to know of the part, which may be on another machine."""
+    """What the caller needs to know of the piece, which may be on another machine."""
 
 
 def parse_all(
     source: Source,
-    parse: Callable[[Chunk], Parsed[Part, Summary]],
+    parse: Callable[[Chunk], Parsed[Piece, Summary]],
     tally: Callable[[Summary], None],
-    merge: Callable[[list[Part]], Part] | None = None,
+    merge: Callable[[list[Piece]], Part],
     size: int | None = None,
 ) -> Shard[Part]:
-    """`tally` gets each chunk's summary, in order. `merge` joins small parts into larger ones."""
+    """`tally` gets each chunk's summary, in order. `merge` makes a part of some pieces."""
     origins: deque[tuple[str, int]] = deque()
     counter = RowCounter()
 
-    def makers() -> Iterator[Callable[[], Parsed[Part, Summary]]]:
+    def makers() -> Iterator[Callable[[], Parsed[Piece, Summary]]]:
         for placed in source.chunks(size):
             origins.append((placed.sheet, placed.above))
             yield partial(parse, placed.chunk)
 
-    def counted(results: Iterator[Parsed[Any, Summary]]) -> Iterator[Parsed[Any, Summary]]:
+    def tallied(results: Iterator[Parsed[Any, Summary]]) -> Iterator[Parsed[Any, Summary]]:
         try:
             for parsed in results:
                 counter.add(origins.popleft()[0], parsed.height)
@@ -61,28 +62,32 @@ def parse_all(
         from hushmine.sources.shards.workers import DaskShard
 
         shard = DaskShard.of(source.options.scheduler, makers())
-        deque(counted(shard.map(_without_part)), maxlen=0)
-        source.reading.facts.append(f"kept on Dask workers, in {len(shard.futures):,} part(s)")
-        return shard.view(attrgetter("part"))
+        deque(tallied(shard.map(_without_piece)), maxlen=0)
+        source.reading.facts.append(
+            f"kept on Dask workers, in {counted(len(shard.futures), 'part')}"
+        )
+        return shard.derive(partial(_merged_alone, merge))
 
-    results = counted(_ahead(makers()))
+    results = tallied(_ahead(makers()))
     held = deque(_take(results, spill.MEMORY_BYTES))
     if source.in_memory or sum(parsed.size for parsed in held) < spill.MEMORY_BYTES:
-        parts = [parsed.part for parsed in chain(held, results)]
-        return MemoryShard([merge(parts)] if merge and parts else parts)
+        pieces = [parsed.piece for parsed in chain(held, results)]
+        return MemoryShard([merge(pieces)] if pieces else [])
     source.reading.facts.append("too large to hold in memory, so it is streamed in parts")
     everything = chain((held.popleft() for _ in range(len(held))), results)
-    if merge is None:
-        return spill.StreamShard.of(parsed.part for parsed in everything)
-    batches = iter(lambda: [parsed.part for parsed in _take(everything, PART_BYTES)], [])
+    batches = iter(lambda: [parsed.piece for parsed in _take(everything, PART_BYTES)], [])
     return spill.StreamShard.of(map(merge, batches))
 
 
-def _without_part(parsed: Parsed[Part, Summary]) -> Parsed[None, Summary]:
+def _merged_alone(merge: Callable[[list[Piece]], Part], parsed: Parsed[Piece, Any]) -> Part:
+    return merge([parsed.piece])
+
+
+def _without_piece(parsed: Parsed[Piece, Summary]) -> Parsed[None, Summary]:
     return Parsed(None, parsed.size, parsed.height, parsed.summary)
 
 
-def _take(results: Iterator[Parsed[Part, Summary]], size: int) -> Iterator[Parsed[Part, Summary]]:
+def _take(results: Iterator[Parsed[Piece, Summary]], size: int) -> Iterator[Parsed[Piece, Summary]]:
     for parsed in results:
         yield parsed
         size -= parsed.size

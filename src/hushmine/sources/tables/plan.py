@@ -6,7 +6,7 @@ import polars as pl
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.sources.cells import listed, quoted
+from hushmine.sources.cells import as_text, listed, quoted
 from hushmine.sources.columns import find_columns, is_id, is_unnamed, words
 from hushmine.sources.numbers import Mark, decimal_mark, has_mark, parse, present
 from hushmine.sources.reading import Reading
@@ -14,6 +14,7 @@ from hushmine.sources.source import SAMPLE_ROWS, Source, stacked
 from hushmine.text import counted
 
 _COUNTER_ROWS = 20
+_MARKED_VALUES = 200
 _WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
 
 
@@ -25,8 +26,10 @@ class Unsettled(InputError):
 class TablePlan:
     used: tuple[str, ...]
     id: str | None
-    empty: tuple[str, ...]
+    empty: frozenset[str]
     """Columns that are skipped only for as long as they hold nothing."""
+    text: frozenset[str]
+    """Columns that are skipped only for as long as they hold mostly text."""
     decimal: Mark | None
     """None for as long as all numbers are whole."""
     percent: frozenset[str]
@@ -39,19 +42,51 @@ def first_values(source: Source) -> dict[str, pl.Series]:
 
 
 def values_throughout(source: Source) -> dict[str, pl.Series]:
-    """From a pass over all rows: each column's first values, and its first with a mark."""
-    kept: dict[str, list[pl.Series]] = {name: [] for name in source.names}
-    marked: dict[str, list[pl.Series]] = {name: [] for name in source.names}
+    """From a pass over all rows: each column's values at even steps, and some with a mark."""
+    spreads = {name: _Spread() for name in source.names}
     for _, rows in source.frames(source.chunks()):
-        for name in source.names:
-            values = _given(rows[name], source)
-            room = max(0, SAMPLE_ROWS - sum(map(len, kept[name])))
-            if room or not kept[name]:
-                kept[name].append(values.head(room).rechunk())
-            if values.dtype == pl.String and sum(map(len, marked[name])) < SAMPLE_ROWS:
-                later = values.slice(room)
-                marked[name].append(later.filter(has_mark(later)).head(SAMPLE_ROWS // 10))
-    return {name: stacked(kept[name] + marked[name]) for name in source.names}
+        for name, spread in spreads.items():
+            spread.add(_given(rows[name], source))
+    return {name: spread.values() for name, spread in spreads.items()}
+
+
+class _Spread:
+    def __init__(self) -> None:
+        self._kept: list[pl.Series] = []
+        self._marked: list[str] = []
+        self._step, self._seen = 1, 0
+
+    def add(self, values: pl.Series) -> None:
+        while (self._seen + len(values)) // self._step > 2 * SAMPLE_ROWS:
+            self._kept = [kept.gather_every(2) for kept in self._kept]
+            self._step *= 2
+        taken = values.gather_every(self._step, -self._seen % self._step)
+        if values.dtype == pl.String:
+            # Copied, since a few strings would keep all of their chunk's text in memory.
+            taken = pl.Series(values.name, taken.to_list(), pl.String)
+            room = _MARKED_VALUES - len(self._marked)
+            self._marked += values.filter(has_mark(values)).head(room).to_list()
+        self._kept = [stacked([*self._kept, taken])]
+        self._seen += len(values)
+
+    def values(self) -> pl.Series:
+        (kept,) = self._kept
+        if self._step == 1 or not self._marked:
+            return kept
+        return stacked([kept, pl.Series(kept.name, self._marked)])
+
+
+def contradicts(plan: TablePlan, rows: pl.DataFrame) -> bool:
+    """Whether a column that was skipped for its first values looks different in these rows."""
+    for column in rows:
+        if column.name in plan.empty and present(column, plan.missing).count():
+            return True
+        if column.name in plan.text:
+            some = as_text(column.gather_every(1 + len(column) // _MARKED_VALUES)).drop_nulls()
+            numbers = some.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            if 2 * numbers.count() > len(some):
+                return True
+    return False
 
 
 def _given(column: pl.Series, source: Source) -> pl.Series:
@@ -105,11 +140,12 @@ def plan_table(
         reading.facts.append(f"percentages are read as fractions in {listed(percent)}")
     if not chosen:
         _warn_of_lookalikes(used, values, reading)
-    watched = () if final else tuple(empty)
+    text = [name for name, reason in skipped.items() if reason == "text"]
     return TablePlan(
         tuple(used),
         id_column,
-        watched,
+        frozenset(() if final else empty),
+        frozenset(() if final else text),
         decimal,
         frozenset(percent),
         options.na,

@@ -1,5 +1,6 @@
 """A source as a table: rows of finite numbers, and where each stood."""
 
+import math
 from collections import Counter
 from functools import partial
 from operator import attrgetter
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from hushmine.data import Array, Floats, RowIndex, Table, gather
+from hushmine.data import Array, Floats, RowIndex, Table
 from hushmine.errors import InputError
 from hushmine.sources.cells import as_text, blank_rows, listed, quoted
 from hushmine.sources.chunks import Chunk, RowError
@@ -20,6 +21,7 @@ from hushmine.sources.source import Source, stacked
 from hushmine.sources.tables.plan import (
     TablePlan,
     Unsettled,
+    contradicts,
     first_values,
     plan_table,
     values_throughout,
@@ -28,6 +30,13 @@ from hushmine.text import counted
 
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale")
 _TRUTH = {"true": "1", "false": "0"}
+
+
+class _Piece(NamedTuple):
+    """Still in columns, so that the rows are laid out only once."""
+
+    numbers: pl.DataFrame
+    where: RowIndex
 
 
 class _Part(NamedTuple):
@@ -87,12 +96,12 @@ def report_rows(reading: Reading, usable: int, total: int, gaps: Counter[str]) -
         )
 
 
-def _parse(plan: TablePlan, chunk: Chunk) -> Parsed[_Part, _Tally]:
+def _parse(plan: TablePlan, chunk: Chunk) -> Parsed[_Piece, _Tally]:
     if isinstance(chunk, DelimitedChunk) and not (plan.missing or plan.percent):
         frame = chunk.typed_frame(plan.used, plan.decimal)
     else:
         frame = chunk.frame()
-    if any(present(frame[name], plan.missing).count() for name in plan.empty if name in frame):
+    if contradicts(plan, frame):
         raise Unsettled("")
     numbers, faults = [], []
     for name in plan.used:
@@ -102,8 +111,11 @@ def _parse(plan: TablePlan, chunk: Chunk) -> Parsed[_Part, _Tally]:
             faults.append(fault)
     if faults:
         raise min(faults, key=attrgetter("row"))
-    rows = pl.DataFrame(numbers).to_numpy(order="c", writable=True)
-    usable = complete_rows(rows, plan.used)
+    rows = pl.DataFrame(numbers)
+    usable = np.ones(rows.height, np.bool_)
+    # A finite sum clears a column in one quick pass.
+    if gappy := [c.name for c in numbers if c.has_nulls() or not math.isfinite(c.sum())]:
+        usable = complete_rows(rows[gappy].to_numpy(), tuple(gappy))
     tally = _Tally(Counter(), Counter())
     ids = None if plan.id is None else _ids(frame, plan.id)
     if plan.has_blank_rows and (last := _row_of_totals(frame)) is not None:
@@ -111,13 +123,17 @@ def _parse(plan: TablePlan, chunk: Chunk) -> Parsed[_Part, _Tally]:
     if not usable.all():
         kept = ~blank_rows(frame) if plan.has_blank_rows else np.ones(len(rows), np.bool_)
         tally.rows["blank"] = len(rows) - int(kept.sum())
-        gaps = np.isnan(rows[kept & ~usable]).sum(axis=0).tolist()
+        gaps = np.isnan(rows.filter(kept & ~usable).to_numpy()).sum(axis=0).tolist()
         tally.gaps.update(dict(zip(plan.used, gaps, strict=True)))
-        rows, usable = rows[usable], usable[kept]
+        rows, usable = rows.filter(usable), usable[kept]
         ids = None if ids is None else ids.filter(kept)
     tally.rows.update(usable=len(rows), input=len(usable) - tally.rows["totals"])
-    size = rows.nbytes + len(usable) + (0 if ids is None else 16 * len(ids))
-    return Parsed(_Part(rows, RowIndex(usable, ids)), size, frame.height, tally)
+    size = (
+        8 * rows.height * rows.width
+        + len(usable)
+        + (0 if ids is None else 16 * len(ids) + int(ids.estimated_size()))
+    )
+    return Parsed(_Piece(rows, RowIndex(usable, ids)), size, frame.height, tally)
 
 
 def complete_rows(rows: Floats, names: tuple[str, ...]) -> Array:
@@ -205,10 +221,8 @@ def _row_of_totals(frame: pl.DataFrame) -> int | None:
     return last
 
 
-def _merge(parts: list[_Part]) -> _Part:
-    if len(parts) == 1:
-        return parts[0]
-    usable = np.concatenate([part.where.usable for part in parts])
-    pieces = [part.where.ids for part in parts if part.where.ids is not None]
-    where = RowIndex(usable, stacked(pieces) if pieces else None)
-    return _Part(gather(*(part.rows for part in parts)), where)
+def _merge(pieces: list[_Piece]) -> _Part:
+    rows = pl.concat(piece.numbers for piece in pieces).to_numpy(order="c", writable=True)
+    usable = np.concatenate([piece.where.usable for piece in pieces])
+    ids = [piece.where.ids for piece in pieces if piece.where.ids is not None]
+    return _Part(np.ascontiguousarray(rows), RowIndex(usable, stacked(ids) if ids else None))
