@@ -64,7 +64,7 @@ def test_a_denial_reaches_the_waiting_requester_with_its_reason(group, at):
 def test_nobody_deciding_ends_the_wait_by_name_and_withdraws_the_request(group):
     north, south, _ = group
     group.serve_here(south)
-    with pytest.raises(LostError, match=r"south has not approved.*west is not online"):
+    with pytest.raises(LostError, match=r"south is silent or has not approved.*west is not online"):
         north.run(timeout=1)
     assert not south.member.requests()
 
@@ -204,6 +204,16 @@ def test_two_views_at_once_do_not_both_pass_as_the_first(willing):
     first = north.member.submit("patients", CLUSTERS)
     second = north.member.submit("patients", replace(CLUSTERS, scale=True))
     assert not waits_for_a_person(south, first) and waits_for_a_person(south, second)
+
+
+def test_a_rule_that_was_fixed_meanwhile_takes_back_its_approval(willing):
+    north, south, west = willing
+    waiting = north.member.submit("patients", CLUSTERS)
+    assert not waits_for_a_person(south, waiting)
+    scaled = west.member.submit("patients", replace(CLUSTERS, scale=True))
+    assert "differed in scaling" in sheet_at(south, scaled)
+    south.member.approve(scaled, standing=True)
+    assert "standing approval has changed" in north.member.request(waiting).status
 
 
 def test_asking_again_and_again_does_not_show_how_many_rows_a_member_has(willing):

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 import time
 
 import psutil
@@ -92,6 +93,25 @@ def test_a_lost_member_ends_the_job_for_all_by_name_and_the_next_job_works(willi
     until(lambda: last_case(west).stage == "ended")
     assert pooled(north.run()) == expected
     assert "opened" in [one.event for one in west.member.ledger()]
+
+
+def test_a_killed_requester_ends_the_job_for_the_others(willing, monkeypatch):
+    north, south, west = willing
+    servers, reading, load = willing.serve_here(south, west), threading.Event(), sharing.load
+
+    def kill_north_first(*arguments):
+        reading.set()
+        requester.popen.wait()
+        return load(*arguments)
+
+    monkeypatch.setattr(sharing, "load", kill_north_first)
+    requester = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--timeout", 3)
+    willing.callback(requester.kill)
+    assert reading.wait(60), requester.output
+    requester.kill()
+    for server in servers:
+        assert "contact with north was lost" in until(lambda: server.jobs()[0].error)  # noqa: B023
+    assert not north.member.requests()
 
 
 def test_a_member_that_reads_or_computes_for_long_is_not_taken_for_dead(willing, monkeypatch):

@@ -1,10 +1,12 @@
 """What a member may take part in, and what its standing rule covers."""
 
+from typing import Any
+
 import msgspec
 
 from hushmine import limits
 from hushmine.clustering.job import ClusterJob
-from hushmine.data import Floats, MemoryShard, Table
+from hushmine.data import MemoryShard, Table
 from hushmine.errors import HushmineError, InputError, RefusedError
 from hushmine.group.letters import Kind, Request
 from hushmine.group.state import Case, Exposure, Share, View
@@ -90,19 +92,19 @@ def check(books: Books, request: Request) -> Share:
         )
     if isinstance(job, ClusterJob) and share.kind == "table":
         # A table with no rows, so that a mismatch is worded as it is everywhere else.
-        rows = MemoryShard[Floats]([])
+        rows: Any = MemoryShard([])
         Table(share.label, share.columns, 0, rows, ().__iter__).select(job.columns)
     return share
 
 
 def check_approved(books: Books, case: Case) -> Share:
     """Raise unless all that this member's approval was bound to still holds."""
-    share = check(books, case.request)
-    if case.fingerprint != share.fingerprints.get(kind_of(job_of(case.request))):
+    share, view = check(books, case.request), view_of(job_of(case.request))
+    if case.fingerprint != share.fingerprints.get(view.kind):
         raise _changed()
-    if case.by_rule and share.rule is None:
-        cause = "has withdrawn its standing approval"
-        raise RefusedError(f"This member {cause}.", public=f"it {cause}")
+    if case.by_rule and (share.rule is None or share.rule.view not in (None, view)):
+        cause = "standing approval has changed since it approved the job"
+        raise RefusedError(f"This member's {cause}.", public=f"its {cause}")
     return share
 
 
@@ -124,7 +126,7 @@ def beyond_rule(books: Books, share: Share, request: Request) -> str | None:
     if view.kind not in rule.kinds:
         return f"the standing approval is for reading the data as {KIND_WORDS[share.kind]}"
     # Until a job has fixed the rule's view, one that is approved and still to run stands in.
-    views = [rule.view] if rule.view else _views_in_waiting(books, share)
+    views = [rule.view] if rule.view else [one.view for one in coming_exposures(books, share)]
     if changes := next((view_changes(one, view) for one in views if one != view), None):
         return f"the standing approval does not cover a change of {' and '.join(changes)}"
     return None
@@ -153,14 +155,12 @@ def earlier_exposures(books: Books, share: Share) -> list[Exposure]:
 
 def record_exposure(books: Books, case: Case, fingerprint: bytes) -> None:
     """To be called before a job opens anything."""
-    share, view = check_approved(books, case), view_of(job_of(case.request))
+    share, exposure = check_approved(books, case), _exposure(books, case)
     if fingerprint != case.fingerprint:
         raise _changed()
-    members = {one.key: one.name for one in books.roster.members}
-    exposure = Exposure(canonical(share.name), fingerprint, view, members)
     books.state.exposures = [*(one for one in books.state.exposures if one != exposure), exposure]
-    if share.rule and share.rule.view is None and view.kind in share.rule.kinds:
-        share.rule.view = view
+    if share.rule and share.rule.view is None and exposure.view.kind in share.rule.kinds:
+        share.rule.view = exposure.view
 
 
 def _changed() -> RefusedError:
@@ -168,9 +168,16 @@ def _changed() -> RefusedError:
     return RefusedError(f"This member's {cause}.", public=f"its {cause}")
 
 
-def _views_in_waiting(books: Books, share: Share) -> list[View]:
+def _exposure(books: Books, case: Case) -> Exposure:
+    members = {one.key: one.name for one in books.roster.members}
+    view = view_of(job_of(case.request))
+    return Exposure(canonical(case.request.dataset), case.fingerprint or b"", view, members)
+
+
+def coming_exposures(books: Books, share: Share) -> list[Exposure]:
+    """Of the jobs that this member has approved, and that are still to finish."""
     return [
-        view_of(job_of(case.request))
+        _exposure(books, case)
         for case in books.state.cases.values()
         if case.is_open and case.fingerprint and books.state.share(case.request.dataset) is share
     ]

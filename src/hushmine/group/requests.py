@@ -55,7 +55,7 @@ def awaited(books: Books, case: Case, serving: frozenset[int]) -> dict[str, str]
         if one.number not in serving:
             reasons[one.name] = "is not online (`hushmine serve`)"
         elif one.name not in case.approved_by:
-            reasons[one.name] = "has not approved (`hushmine requests`)"
+            reasons[one.name] = "is silent or has not approved (`hushmine requests`)"
     return reasons
 
 

@@ -84,8 +84,8 @@ class Server:
 
     def wait(self) -> None:
         """Until the server is stopped. Raises if it cannot go on, as when the member is removed."""
-        while not self.session.wait_for(lambda: not self.active, 60):
-            pass
+        while self.active:
+            self.session.wait_for(lambda: not self.active, 1)
 
     @property
     def error(self) -> str | None:

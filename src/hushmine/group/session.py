@@ -57,6 +57,10 @@ def local_failure(error: BaseException) -> HushmineError:
     return LostError("Interrupted.", public="it was interrupted")
 
 
+def _gone_offline() -> LostError:
+    return LostError("This member has gone offline.", public="it has gone offline")
+
+
 class Session:
     def __init__(self, store: Store, *, on_change: Callable[[], None] | None = None) -> None:
         """With `on_change`, which is called after each review, the member counts as serving."""
@@ -89,6 +93,7 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._closing = True
+        self.interrupt(_gone_offline())
         self._connection.events.put(None)
         self._clerk.join(ANSWER_SECONDS)
         self._connection.__exit__()
@@ -155,6 +160,8 @@ class Session:
         self._links[link.job.hex()] = link
         self._connection.attach(link)
         try:
+            if self.fatal or self._closing:
+                raise self.fatal or _gone_offline()
             yield
         finally:
             self._connection.detach(link)

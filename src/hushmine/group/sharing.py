@@ -145,6 +145,11 @@ def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
             "This data differs from what earlier jobs used. The difference between a new job's "
             "totals and theirs can show the rows that were added, changed or removed."
         )
+    if earlier and new.rule and new.rule.view is None:
+        warnings.append(
+            "The next job will be approved with other columns or another min_cell than earlier "
+            "ones. Totals under two such choices can differ by fewer rows than min_cell."
+        )
     present = {one.key for one in books.roster.members}
     if auto_approve and any(one.members.keys() != present for one in earlier):
         warnings.append(

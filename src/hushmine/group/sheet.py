@@ -105,7 +105,10 @@ def differences(books: Books, share: Share, job: consent.Job) -> list[str]:
     """What someone could learn by comparing this job's totals with earlier ones."""
     view, members = consent.view_of(job), {one.key: one.name for one in books.roster.members}
     lines = []
-    for earlier in consent.earlier_exposures(books, share):
+    for earlier in [
+        *consent.earlier_exposures(books, share),
+        *consent.coming_exposures(books, share),
+    ]:
         added = [name for key, name in members.items() if key not in earlier.members]
         gone = [name for key, name in earlier.members.items() if key not in members]
         if added or gone:

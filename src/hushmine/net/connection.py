@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Self
 
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI
 from websockets.uri import parse_uri
 
 from hushmine import limits
@@ -128,7 +128,7 @@ class Connection:
             self._welcomed = False
             try:
                 await self._converse()
-            except (OSError, ValueError, ImportError, WebSocketException, LostError) as error:
+            except Exception as error:  # noqa: BLE001 - jobs depend on this task to keep time
                 self._welcomed &= not isinstance(error, ProtocolError)
                 await self._report(self._lost(error))
             self._online = False
@@ -143,6 +143,8 @@ class Connection:
         why = "the connection was cut" if isinstance(error, ConnectionClosed) else str(error)
         if isinstance(error, ConnectionRefusedError):
             why = "nothing listens there"
+        elif isinstance(error, InvalidProxy):  # Its text would show the proxy's password.
+            why = "the proxy's address is not like http://HOST:PORT"
         return LostError(
             f"The relay at {self._url} cannot be reached: {printable(why).rstrip('.')}.",
             public="it cannot reach the relay",
