@@ -118,8 +118,10 @@ def test_other_formats(tmp_path):
         ["134", "235", "1235", "25"],
         ["12", "23", "34"],
         ["012", "013", "023"],
+        ["0123", "0123", "0123"],
+        [["p1", "a"], ["p2", "a", "b"], ["p3"]],
     ],
-    ids=lambda rows: " ".join(rows)[:30],
+    ids=lambda rows: " ".join(map("".join, rows))[:30],
 )
 @pytest.mark.parametrize(("mark", "name"), [(",", "a.csv"), (" ", "a.dat"), (" ", "a.txt")])
 def test_small_files_keep_every_basket(tmp_path, rows, mark, name):

@@ -14,6 +14,8 @@ from tests.sources.reading import account, ids_of, refusal, rows, rows_of, saved
     ("content", "columns", "expected"),
     [
         ("1,2\n3,4\n", ("x0", "x1"), [[1, 2], [3, 4]]),
+        ("%fat,b,\n1,2,\n", ("%fat", "b"), [[1, 2]]),
+        ("# a,b\n1,2\n", ("a", "b"), [[1, 2]]),
         ("5\n6\n", ("x0",), [[5], [6]]),
         ("x\n1\n1\n7\n", ("x",), [[1], [1], [7]]),
         ("  1.5   2\n 30    4 \n", ("x0", "x1"), [[1.5, 2], [30, 4]]),
@@ -62,6 +64,9 @@ def test_read_with_no_option(tmp_path, content, columns, expected):
         ("a\n1O\n2\n3\n", "row 2: column 'a' holds '1O'"),
         ("1.5,2.x\n3,4\n5,6\n", "row 1: column 'x1' holds '2.x'"),
         ("a,b\nmm,kg\n1,2\n3,4\n", "row 2: column 'a' holds 'mm'"),
+        (",a\n0,oops\n1,2\n2,3\n", "row 2: column 'a' holds 'oops'"),
+        ("name,a\nann,1\n\nbob,oops\ncy,3\ndi,4\n", "row 4: column 'a' holds 'oops'"),
+        ("a,b\n1,2\n\nc,d\n5,6\n7,8\n", "row 4: column 'a' holds 'c'"),
         ("a,b\n1,2\n3,inf\n", "row 3: column 'b' holds inf"),
         ("a,b\n1,2\n3,1e999\n", "row 3: column 'b' holds inf"),
         ("a,b,c\n1,2,x\n3,4\n5,6,y\n7,8,z\n", "row 3: it has 2 fields, where the table has 3"),

@@ -43,7 +43,7 @@ def find_top(head: Grid, header: bool | None) -> Top:
     first = _below_title(head, typed, width)
     above: list[int] = []
     for place in range(first, min(len(head), first + _TITLE_ROWS)):
-        if _is_data(head[place], typed, width, above):
+        if _is_data(head[place], typed, width):
             break
         if any(head[place]):
             above.append(place)
@@ -56,7 +56,7 @@ def find_top(head: Grid, header: bool | None) -> Top:
         header = _is_header(head[place], head[place + 1 :], typed)
     if not header:
         return Top(first, None, width)
-    names = head[place]
+    names = [name.removeprefix("# ") for name in head[place]]  # As NumPy writes a header.
     if len(names) == width - 1 > 1 and any(row[-1] for row in body) and _counts_rows(body):
         names = ["", *names]  # R leaves out the name of its row names.
     return Top(place + 1, names, len(names))
@@ -78,8 +78,8 @@ def _mostly_values(cells: list[str]) -> bool:
     return 2 * sum(map(_is_value, given)) > len(given)
 
 
-def _is_data(row: list[str], typed: list[int], width: int, above: list[int]) -> bool:
-    """A row of years or of column numbers counts as data only below another header."""
+def _is_data(row: list[str], typed: list[int], width: int) -> bool:
+    """Whether the row is data beyond doubt."""
     cells = [row[place] for place in typed if place < len(row)]
     if len(row) < width or not any(map(_is_value, cells)) or any(map(_is_name, cells)):
         return False
@@ -87,7 +87,10 @@ def _is_data(row: list[str], typed: list[int], width: int, above: list[int]) -> 
 
 
 def _fullness(row: list[str], width: int) -> int:
-    return min(len(set(row) - {""}), width) - (reach(row) > width)
+    """Values count against a row, or a first row with a typo could outdo the header."""
+    values = list(filter(_is_value, row))
+    doubts = (reach(row) > width) + (0 if _is_numbered(values) else len(values))
+    return min(len(set(row) - {""}), width) - doubts
 
 
 def _below_title(head: Grid, typed: list[int], width: int) -> int:
@@ -100,7 +103,7 @@ def _below_title(head: Grid, typed: list[int], width: int) -> int:
         slight = all(2 * filled(above) <= filled(row) for above in block)
         cells = [row[column] for column in typed if column < len(row)]
         named = bool(cells) and all(map(_is_name, cells)) and len(row) == width
-        if slight or (named and sum(_is_data(above, typed, width, []) for above in block) < 3):
+        if slight or (named and not any(_is_data(above, typed, width) for above in block)):
             first = place
     while first + 1 < len(head) and _is_comment(head[first], width):
         first += 1
@@ -109,7 +112,8 @@ def _below_title(head: Grid, typed: list[int], width: int) -> int:
 
 def _is_comment(row: list[str], width: int) -> bool:
     marked = not any(row) or row[0].lower().startswith(("#", "%", "sep="))
-    return marked and (filled(row) < width or (width == 1 and row[0].startswith("# ")))
+    alone = filled(row) < 2 and (width > 1 or not row or row[0].startswith("# "))
+    return marked and (alone or len(row) != width)
 
 
 def _is_header(row: list[str], below: Grid, typed: list[int]) -> bool:

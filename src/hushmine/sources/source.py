@@ -142,6 +142,8 @@ class Source:
             return
         if titles := sum(map(any, self.first.head[: top.titles])):
             self.reading.facts.append(f"passed over {counted(titles, 'title row')}")
+        if top.names and self.options.header is None and all(map(str.isdigit, top.names)):
+            self.reading.warnings.append("the first row names the columns. If not, use --no-header")
         if top.names is None:
             self.reading.facts.append(
                 "the first row is data, so the columns are called x0, x1, ... (or use --header)"

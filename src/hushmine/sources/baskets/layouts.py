@@ -67,7 +67,7 @@ def list_columns(source: Source) -> list[str]:
 
 
 def guess_layout(source: Source) -> Layout | None:
-    if list_columns(source):
+    if list_columns(source) or _is_fimi(source):
         return "basket"
     names, rows, titled = glimpse(source)
     width = len(names or max(rows, key=len, default=[]))
@@ -104,15 +104,19 @@ def rather_baskets(source: Source) -> bool:
         )
     if layout == "basket":
         cells = [cell for row in rows for cell in row if cell]
-        if len(set(map(reach, rows))) > 1 and all(filled(row) == reach(row) for row in rows):
+        if _is_fimi(source) or _is_padded(rows):
             return not any(looks_numeric(cell) and "." in cell for cell in cells)
-        listing = source.first.name.lower().removesuffix(".gz").endswith((".dat", ".fimi"))
-        return listing or not all(map(looks_numeric, cells))
+        return not all(map(looks_numeric, cells))
     return not any(
         2 * sum(map(looks_numeric, column)) > sum(map(bool, column))
         for place, column in enumerate(zip(*rows, strict=False))
         if not (names and place < len(names) and holds_no_items(names[place]))
     )
+
+
+def _is_fimi(source: Source) -> bool:
+    name = source.first.name.lower().removesuffix(".gz")
+    return source.first.separator == " " and name.endswith((".dat", ".fimi"))
 
 
 def _holds_items(name: str, source: Source) -> bool:
@@ -159,7 +163,7 @@ def _baskets_or_categories(
     values = set().union(*columns)
     if not values or all(looks_numeric(value) for value in values):
         whole = all(value.isdigit() for value in values)
-        if not whole or (names and not _is_padded(cells)):
+        if not whole or (names and not (_is_padded(cells) or all(map(str.isdigit, names)))):
             return None
     repeats = sum(len(set(row) - {""}) < filled(row) for row in cells)
     shared = sum(map(len, columns)) > 1.2 * len(values)
@@ -235,7 +239,8 @@ def starts_with_counter(header: list[str] | None, rows: Grid) -> bool:
     stem, numbers = parts[0][1], [int(part[2]) for part in parts]
     if not any(other.rstrip("0123456789") == stem for other in others):
         sizes = [filled(row) - 1 for row in rows]
-        return len(set(numbers)) == len(numbers) or numbers == sizes
+        telling = len(rows) >= 10 or words(stem) in ("", "t", "#") or _is_key(stem)
+        return (telling and len(set(numbers)) == len(numbers)) or (not stem and numbers == sizes)
     # Among items that are numbers too, only a long unbroken count is no coincidence.
     return len(rows) >= 20 and numbers == list(range(numbers[0], numbers[0] + len(rows)))
 

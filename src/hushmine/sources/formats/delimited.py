@@ -198,7 +198,9 @@ def _separator(text: str, suffix: str, options: ReadOptions, usual: str | None) 
     lines: Iterator[str]
     lines = (line for line in io.StringIO(bare) if line.strip() and line[0] not in "#%@")
     if present:
-        top = list(islice(lines, 20 * HEAD_ROWS))
+        top = list(islice(lines, HEAD_ROWS))
+        if not any(mark in "".join(top) for mark in present):
+            top += lines
         if mark := _likeliest(present, top, usual):
             return mark
         lines = iter(top)

@@ -218,6 +218,11 @@ def _decimal(texts: list[pl.Series], source: Source, final: bool) -> Mark | None
 def _warn_of_lookalikes(used: list[str], values: dict[str, pl.Series], reading: Reading) -> None:
     if dates := [name for name in used if {"date", "dob"}.intersection(words(name).split())]:
         reading.warnings.append(f"{listed(dates)} may hold dates as numbers. If so, use --exclude")
+    texts = [values[name] for name in used if values[name].dtype == pl.String]
+    if codes := [text.name for text in texts if text.head(50).str.contains("^0[0-9]+$").any()]:
+        reading.warnings.append(
+            f"{listed(codes)} may hold codes, such as 007. If so, use --exclude"
+        )
     first = values[used[0]].cast(pl.Float64, strict=False)
     if len(first) >= _COUNTER_ROWS and (first.diff().slice(1).fill_null(0) == 1).all():
         reading.warnings.append(
