@@ -1,5 +1,6 @@
 """The mined itemsets are those of the pooled baskets, however they are held and counted."""
 
+from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 
@@ -21,6 +22,7 @@ from tests.itemsets.baskets import (
     shares,
     shop,
     small_baskets,
+    subsets,
     three_members,
 )
 
@@ -47,7 +49,7 @@ def test_any_cut_into_parts_gives_the_same_counts(monkeypatch, one_in, rows, sup
         {(counting, "_DENSE_ONE_IN"): DENSE},
         {(counting, "_BLOCK_ENTRIES"): 3000},
         {(counting, "_BLOCK_ENTRIES"): 3000, (counting, "_DENSE_ONE_IN"): DENSE},
-        {(counting, "_KEPT_ROW_BYTES"): 0},
+        {(counting, "_KEPT_ROW_BYTES"): 0, (counting, "_BLOCK_BYTES_PER_ENTRY"): 0},
         {(candidates, "BATCH"): 500},
     ],
     ids=["sparse", "dense", "sparse blocks", "dense blocks", "rows not kept", "batches"],
@@ -60,6 +62,16 @@ def test_every_way_of_counting_agrees_with_brute_force(monkeypatch, settings):
     expected = brute_counts(rows, Fraction(1, 1000))
     assert max(map(len, expected)) >= 5
     assert counts_of(mined([rows], 0.001)) == expected
+
+
+@pytest.mark.parametrize("length", [15, 16, 17, 18, 33, 34, 50])
+def test_long_sparse_baskets_are_counted_to_their_ends(monkeypatch, length):
+    monkeypatch.setattr(counting, "_DENSE_ONE_IN", SPARSE)
+    names = [f"item {item}" for item in range(length)]
+    rows = [names] * 65 + [names[1::2], names[:3]]
+    expected = Counter(subset for row in rows[-2:] for subset in subsets(row, longest=3))
+    expected.update(dict.fromkeys(subsets(names, longest=3), 65))
+    assert counts_of(mined([rows], 0.01, max_length=3)) == expected
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -3,19 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from hushmine.compute import kernel, over_spans
 from hushmine.data import Array, BasketPart, Ints
 from hushmine.itemsets.candidates import Joins, Pairs
 from hushmine.itemsets.lattice import Lattice
-
-# Rows are whole lines of this many words. LLVM fits a line to the processor's vector registers.
-LINE_WORDS = 8
-_LINE = ir.VectorType(ir.IntType(64), LINE_WORDS)
+from hushmine.itemsets.vectors import LINE_WORDS, intersect, shared_bits
 
 
 class Rows(NamedTuple):
@@ -84,65 +77,6 @@ def zeroed_lines(lines: int) -> Array:
     return words[skipped:][: lines * LINE_WORDS]
 
 
-def _line_pointers(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    """The arguments are (array, word) for each row, then the number of lines."""
-    pointers = []
-    for place in range(0, len(arguments) - 1, 2):
-        array = context.make_array(signature.args[place])(context, builder, arguments[place])
-        word = builder.gep(array.data, [arguments[place + 1]])
-        pointers.append(builder.bitcast(word, _LINE.as_pointer()))
-    return pointers
-
-
-def _both(builder: Any, first: Any, second: Any, line: Any) -> Any:
-    return builder.and_(
-        *(builder.load(builder.gep(row, [line]), align=8) for row in (first, second))
-    )
-
-
-def _call_llvm(builder: Any, name: str, returns: Any, line: Any) -> Any:
-    kind = ir.FunctionType(returns, [_LINE])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LINE_WORDS}i64")
-    return builder.call(function, [line])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _shared_bits(_typing: Any, first: Any, at: Any, second: Any, second_at: Any, lines: Any) -> Any:
-    """How many bits two rows share. numba's own loops vectorize only rows far longer than most."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right = _line_pointers(context, builder, signature, arguments)
-        total = cgutils.alloca_once_value(builder, ir.Constant(_LINE, None))
-        with cgutils.for_range(builder, arguments[-1]) as loop:
-            ones = _call_llvm(builder, "ctpop", _LINE, _both(builder, left, right, loop.index))
-            builder.store(builder.add(builder.load(total), ones), total)
-        return _call_llvm(builder, "vector.reduce.add", _LINE.element, builder.load(total))
-
-    return types.int64(first, types.int64, second, types.int64, types.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _intersect(
-    _typing: Any,
-    out: Any,
-    out_at: Any,
-    first: Any,
-    at: Any,
-    second: Any,
-    second_at: Any,
-    lines: Any,
-) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target, left, right = _line_pointers(context, builder, signature, arguments)
-        with cgutils.for_range(builder, arguments[-1]) as loop:
-            line = _both(builder, left, right, loop.index)
-            builder.store(line, builder.gep(target, [loop.index]), align=8)
-        return context.get_dummy_value()
-
-    index = types.int64
-    return types.none(out, index, first, index, second, index, index), generate
-
-
 @kernel
 def _set_bits(offsets: Array, items: Array, ranks: Array, pending: Array, words: Array) -> None:
     """`pending` gathers a word for each rank, and a spare one for all infrequent items."""
@@ -165,7 +99,7 @@ def _count_pairs(words: Array, lines: int, first: int, starts: Array, counts: Ar
         own = (first + row) * row_words
         for later in range(starts[row + 1] - starts[row]):
             other = own + (later + 1) * row_words
-            counts[starts[row] + later] += _shared_bits(words, own, words, other, lines)
+            counts[starts[row] + later] += shared_bits(words, own, words, other, lines)
 
 
 @kernel
@@ -195,12 +129,12 @@ def _count_joins(
             lines = lines_under[root]
             for pair in range(first_child[root], first_child[root + 1]):
                 row_of[item[pair]] = starts[pair]
-            _intersect(stack, lines * LINE_WORDS, words, starts[root], words, starts[root], lines)
+            intersect(stack, lines * LINE_WORDS, words, starts[root], words, starts[root], lines)
             depth = 1
         size = lines * LINE_WORDS
         for above in range(depth, length):
             row = row_of[item[path[above + 1]]]
-            _intersect(stack, (above + 1) * size, stack, above * size, words, row, lines)
-        counts[candidate] += _shared_bits(
+            intersect(stack, (above + 1) * size, stack, above * size, words, row, lines)
+        counts[candidate] += shared_bits(
             stack, length * size, words, row_of[items[candidate]], lines
         )

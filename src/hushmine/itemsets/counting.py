@@ -20,8 +20,10 @@ Block = DenseBlock | SparseBlock
 _BLOCK_ENTRIES = 2**19
 # A row of bits for each item is faster once a basket holds one in this many of them.
 _DENSE_ONE_IN = 16
-# Rows that would take more than this in all are made afresh for each length.
+# Rows are kept if they take less than this in all, or no more than the blocks that they replace.
+# Otherwise they are made afresh for each length.
 _KEPT_ROW_BYTES = 2**28
+_BLOCK_BYTES_PER_ENTRY = 6
 
 
 class OwnItems(NamedTuple):
@@ -47,6 +49,7 @@ class LocalCounter:
             return self._total(self._blocks.map(partial(_count_pairs, candidates)), len(candidates))
         if self._rows is None:
             allowance = _KEPT_ROW_BYTES / (self._entries + self._baskets.count)
+            allowance = max(allowance, _BLOCK_BYTES_PER_ENTRY)
             self._rows = self._blocks.derive(partial(_keep_rows, candidates.known, allowance))
             del self._blocks
         return self._total(self._rows.map(partial(_count_joins, candidates)), len(candidates))

@@ -1,16 +1,16 @@
 """Counting when a basket holds few of the frequent items, by visiting only what it holds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hushmine.compute import kernel, over_spans
+from hushmine.compute import inlined, kernel, over_spans
 from hushmine.data import Array, BasketPart, Ints
-from hushmine.itemsets.bitsets import LINE_WORDS, Rows, lines_for, zeroed_lines
+from hushmine.itemsets.bitsets import Rows, lines_for, zeroed_lines
 from hushmine.itemsets.candidates import Pairs
 from hushmine.itemsets.lattice import Lattice
+from hushmine.itemsets.vectors import LINE_WORDS, RUN_ITEMS, copy_run
 
-_END = 0xFFFF
 _COST_OF_A_VISIT = 16
 
 
@@ -18,7 +18,7 @@ class SparseBlock(NamedTuple):
     """Some baskets, with a way from each item to the later items of every basket that holds it."""
 
     ranked: Array
-    """Each basket's frequent items in rising order, then `_END`."""
+    """Each basket's frequent items in rising order, then an end mark: the number of items."""
     tails: Array
     """For each occurrence of an item, the place in `ranked` that follows it."""
     first_tail: Ints
@@ -32,13 +32,14 @@ class SparseBlock(NamedTuple):
         occurrences[frequent] = 0
         first_tail = np.cumsum(occurrences) - occurrences
         tails = np.empty(first_tail[-1] + 1, np.uint32)
-        ranked = np.full(first_tail[-1] + baskets, _END, np.uint16)
+        ranked = np.full(first_tail[-1] + baskets + RUN_ITEMS, frequent, np.uint16)
         _arrange(*part, ranks, first_tail.astype(np.uint32), cursors, ranked, tails)
         return cls(ranked, tails, first_tail)
 
     def count_pairs(self, pairs: Pairs, counts: Array) -> None:
         def count_span(start: int, stop: int) -> None:
-            _count_pairs(*self, pairs.first + start, pairs.starts[start : stop + 1], counts)
+            starts = pairs.starts[start : stop + 1]
+            _count_pairs(*self, pairs.first + start, starts, self._room_to_gather(), counts)
 
         over_spans(count_span, len(pairs.starts) - 1, self._cost_of_an_item)
 
@@ -48,8 +49,8 @@ class SparseBlock(NamedTuple):
         rows = Rows(zeroed_lines(starts[-1] // LINE_WORDS), starts, lines)
 
         def fill_span(start: int, stop: int) -> None:
-            pending = np.zeros(known.items, np.uint64)
-            _fill_rows(*self, known.item, known.first_child, start, stop, pending, *rows)
+            scratch = self._room_to_gather(), np.zeros(known.items + 1, np.uint64)
+            _fill_rows(*self, known.item, known.first_child, start, stop, *scratch, *rows)
 
         over_spans(fill_span, known.items, self._cost_of_an_item)
         return rows
@@ -61,9 +62,15 @@ class SparseBlock(NamedTuple):
     def _cost_of_an_item(self) -> int:
         return _COST_OF_A_VISIT * len(self.tails) // len(self.first_tail)
 
+    def _room_to_gather(self) -> Array:
+        return np.empty(64 * len(self.first_tail) + RUN_ITEMS, np.uint16)
+
     def _layout(self, known: Lattice) -> tuple[Ints, Ints]:
-        # An item in fewer than two frequent pairs begins no longer itemset.
-        begins_more = np.diff(known.first_child[1 : known.edges[2] + 1]) > 1
+        # An item that begins fewer than two of the longest itemsets begins no longer one.
+        first_descendant = np.arange(1, known.edges[2] + 1)
+        for _ in range(1, known.longest):
+            first_descendant = known.first_child[first_descendant]
+        begins_more = np.diff(first_descendant) > 1
         lines = np.r_[0, lines_for(np.diff(self.first_tail)) * begins_more]
         sizes = np.r_[0, lines, lines[known.parent[known.level(2)]]]
         return lines, np.cumsum(sizes) * LINE_WORDS
@@ -109,18 +116,41 @@ def _arrange(
         start = next_tail[rank]
 
 
+@inlined
+def _gather(
+    ranked: Array, tails: Array, first: int, last: int, end_mark: int, marked: int, out: Array
+) -> Any:
+    """Lay up to 64 tails end to end, with their end marks if `marked` is 1. Returns the size.
+
+    A loop over each short tail would spend most of its time on a wrong guess of where it ends.
+    """
+    size = 0
+    for tail in range(np.uint64(first), np.uint64(min(first + 64, last))):
+        place, run = np.int64(tails[tail]), RUN_ITEMS
+        while run == RUN_ITEMS:
+            run = copy_run(out, size, ranked, place, end_mark)
+            size, place = size + run, place + RUN_ITEMS
+        size += marked
+    return np.uint64(size)
+
+
 @kernel
 def _count_pairs(
-    ranked: Array, tails: Array, first_tail: Array, first: int, starts: Array, counts: Array
+    ranked: Array,
+    tails: Array,
+    first_tail: Array,
+    first_rank: int,
+    starts: Array,
+    gathered: Array,
+    counts: Array,
 ) -> None:
+    end_mark = len(first_tail) - 1
     for row in range(len(starts) - 1):
-        rank = first + row
-        shift = starts[row] - rank - 1
-        for tail in range(np.uint64(first_tail[rank]), np.uint64(first_tail[rank + 1])):
-            place = np.uint64(tails[tail])
-            while ranked[place] != _END:
-                counts[np.uint64(shift + ranked[place])] += 1
-                place += np.uint64(1)
+        rank = first_rank + row
+        shift, last = starts[row] - rank - 1, first_tail[rank + 1]
+        for first in range(first_tail[rank], last, 64):
+            for place in range(_gather(ranked, tails, first, last, end_mark, 0, gathered)):
+                counts[np.uint64(shift + gathered[place])] += 1
 
 
 @kernel
@@ -132,26 +162,27 @@ def _fill_rows(
     first_child: Array,
     start: int,
     stop: int,
+    gathered: Array,
     pending: Array,
     words: Array,
     starts: Array,
     lines: Array,
 ) -> None:
-    """`pending` gathers one word for each item, from 64 baskets at a time."""
+    """`pending` collects one word for each item, from 64 baskets at a time."""
+    end_mark = len(first_tail) - 1
     for root in range(start + 1, stop + 1):
         if lines[root] == 0:
             continue
-        first, last = first_tail[root - 1], first_tail[root]
-        for word in range((last - first + 63) >> 6):
-            for pair in range(first_child[root], first_child[root + 1]):
+        pairs = np.uint64(first_child[root]), np.uint64(first_child[root + 1])
+        last = first_tail[root]
+        for word, first in enumerate(range(first_tail[root - 1], last, 64)):
+            for pair in range(*pairs):
                 pending[item[pair]] = 0
             bit = np.uint64(1)
-            for tail in range(first + 64 * word, min(first + 64 * word + 64, last)):
-                place = np.uint64(tails[tail])
-                while ranked[place] != _END:
-                    pending[ranked[place]] |= bit
-                    place += np.uint64(1)
-                bit += bit
+            for place in range(_gather(ranked, tails, first, last, end_mark, 1, gathered)):
+                rank = gathered[place]
+                pending[rank] |= bit
+                bit <<= np.uint64(rank == end_mark)
             words[starts[root] + word] = ~np.uint64(0)
-            for pair in range(first_child[root], first_child[root + 1]):
-                words[starts[pair] + word] = pending[item[pair]]
+            for pair in range(*pairs):
+                words[np.uint64(starts[pair] + word)] = pending[item[pair]]
