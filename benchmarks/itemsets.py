@@ -33,7 +33,7 @@ def run(bench):
     generated = [
         shop(20_000, 500, "0.001"),
         shop(150_000, 3000, "0.0005"),
-        survey(5000, 20, "0.07"),
+        survey(5000, 20, "0.085"),
         survey(30_000, 12, "0.03"),
     ]
     for kind, workloads, rule_workloads in (
@@ -45,7 +45,7 @@ def run(bench):
         if rule_workloads:
             _rules(bench, kind, rule_workloads)
     _other_forms(bench, generated[0], generated[2])
-    _large_results(bench, survey(5000, 22, "0.06"))
+    _large_results(bench, survey(5000, 20, "0.07"))
 
 
 def _real(bench, files):

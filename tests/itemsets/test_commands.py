@@ -73,7 +73,7 @@ def test_the_options_of_rules_reach_the_job(cli, sources):
         "p-value",
     )
     assert "1 rule in 20 baskets" in outcome.out
-    assert "a b 6 30.00% 60.0% 1.20 3.3e-01" in " ".join(outcome.out.split())
+    assert "a b 6 30.00% 60.0% 1.20 0.33" in " ".join(outcome.out.split())
 
 
 def test_a_named_item_that_is_not_frequent_gets_a_note(cli, sources):

@@ -1,5 +1,9 @@
 """Itemsets, rules and their working, for a person to read."""
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -15,22 +19,20 @@ from hushmine.text import counted
 _SHOWN = 25
 _SHOWN_IN_WORKING = 200
 
-_ITEMSET_COLUMNS = {
-    "items": ("Items", "{}"),
-    "count": ("Baskets", "{:,}"),
-    "support": ("Support", "{:.2%}"),
-    "excess_support": ("Excess support", "{:+,.10g}"),
+_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "items": ("Items", str),
+    "antecedents": ("If", str),
+    "consequents": ("Then", str),
+    "count": ("Baskets", "{:,}".format),
+    "support": ("Support", lambda share: f"{share:.2%}" if share >= 0.001 else f"{share:.4%}"),
+    "excess_support": ("Excess support", "{:+,.10g}".format),
+    "confidence": ("Confidence", "{:.1%}".format),
+    "lift": ("Lift", "{:,.2f}".format),
+    "leverage": ("Leverage", "{:.5f}".format),
+    "conviction": ("Conviction", "{:,.2f}".format),
+    "p_value": ("p-value", lambda chance: f"{chance:.2g}" if chance > 1e-300 else "<1e-300"),
 }
-_RULE_COLUMNS = {
-    "antecedents": ("If", "{}"),
-    "consequents": ("Then", "{}"),
-    "count": ("Baskets", "{:,}"),
-    "support": ("Support", "{:.2%}"),
-    "confidence": ("Confidence", "{:.1%}"),
-    "lift": ("Lift", "{:,.2f}"),
-    "p_value": ("p-value", "{:.1e}"),
-}
-_SORTED_COLUMNS = {"leverage": ("Leverage", "{:.5f}"), "conviction": ("Conviction", "{:,.2f}")}
+_ONLY_IF_SORTED = {"leverage", "conviction"}
 
 
 def show(result: Result[ItemsetJob, Itemsets]) -> None:
@@ -40,12 +42,11 @@ def show(result: Result[ItemsetJob, Itemsets]) -> None:
         return
     if not job.wants_rules:
         by_length = enumerate(np.bincount(found.lattice.lengths(found.listed)).tolist())
-        sizes = [f"{number:,} of {counted(size, 'item')}" for size, number in by_length if number]
+        sizes = [f"{number:,} with {counted(size, 'item')}" for size, number in by_length if number]
         say(f"By length: {'; '.join(sizes)}.")
-    columns = _RULE_COLUMNS if job.wants_rules else _ITEMSET_COLUMNS
-    if job.sort in _SORTED_COLUMNS:
-        columns = columns | {job.sort: _SORTED_COLUMNS[job.sort]}
-    _print(Listing(job, found, as_text=True).table(slice(_SHOWN)), columns)
+    head = Listing(job, found, as_text=True).table(slice(_SHOWN))
+    hidden = _ONLY_IF_SORTED - {job.sort}
+    _print(head.select(name for name in _COLUMNS if name in head.columns and name not in hidden))
     if len(found) > _SHOWN:
         order = job.sort.replace("_", "-")
         say(f"These are the first {_SHOWN}, by {order}. --out DIR or --json gives them all.")
@@ -79,11 +80,9 @@ def _count_and_excess(job: ItemsetJob, count: int, baskets: int) -> list[str]:
     return [f"{count:,}", f"{float(count - job.min_support.fraction * baskets):+,.10g}"]
 
 
-def _print(frame: pl.DataFrame, columns: dict[str, tuple[str, str]]) -> None:
-    headers, formats = zip(*columns.values(), strict=True)
-    frame = frame.select(list(columns))
-    rows = [list(map(str.format, formats, row)) for row in frame.iter_rows()]
+def _print(frame: pl.DataFrame) -> None:
+    headers, formats = zip(*(_COLUMNS[name] for name in frame.columns), strict=True)
+    rows = [list(map(operator.call, formats, row)) for row in frame.iter_rows()]
+    numbers = [place for place, kind in enumerate(frame.dtypes) if kind.is_numeric()]
     say()
-    print_table(
-        headers, rows, numbers=[at for at, kind in enumerate(frame.dtypes) if kind.is_numeric()]
-    )
+    print_table(headers, rows, numbers=numbers)

@@ -19,7 +19,7 @@ Block = DenseBlock | SparseBlock
 # A block of about this many entries stays in the processor's cache.
 _BLOCK_ENTRIES = 2**19
 # A row of bits for each item is faster once a basket holds one in this many of them.
-_DENSE_ONE_IN = 16
+_DENSE_ONE_IN = 6
 # Rows are kept if they take less than this in all, or no more than the blocks that they replace.
 # Otherwise they are made afresh for each length.
 _KEPT_ROW_BYTES = 2**28
