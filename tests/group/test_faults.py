@@ -4,13 +4,19 @@ import signal
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+import msgspec
+import numpy as np
 import psutil
 import pytest
 
 from hushmine.errors import InputError, LostError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.group import sharing
+from hushmine.group import runner, sharing
+from hushmine.group.meeting import Meeting
+from hushmine.group.session import Session
 from tests.group.middlemen import Wire
 from tests.group.sites import CLUSTERS, Group, Relay, pooled, until
 from tests.group.soak import soak
@@ -50,6 +56,46 @@ def test_cuts_and_relay_restarts_resume_the_job(tmp_path):
                 group.sites[0].run(feedback=at_openings({2: relay.kill}), timeout=3)
     finally:
         relay.kill()
+
+
+def test_all_can_send_far_more_than_the_buffers_hold_across_cuts(group, relay, monkeypatch):
+    size = 5_000_000  # 40 MB to each peer, before any is read.
+
+    def take_part(site):
+        with Session(site.member.store) as session:
+            books = session.books
+            meeting = Meeting(books, "ab" * 8, books.roster.members[0].key, timeout=30)
+            with meeting.held(session):
+                channels = meeting.channels(b"", b"")
+                for peer in channels.peers:
+                    channels.send(peer, (np.arange(size) * (channels.seat + 1)).data.cast("B"))
+                for peer in channels.peers:
+                    wire.cut()
+                    received = np.frombuffer(channels.receive(peer, 8 * size), np.int64)
+                    assert (received == np.arange(size) * (peer + 1)).all()
+
+    with Wire(relay.port) as wire, ThreadPoolExecutor(3) as threads:
+        monkeypatch.setenv("HUSHMINE_RELAY", wire.url)
+        list(threads.map(take_part, group))
+    assert wire.bytes_up > 6 * 8 * size
+
+
+def test_nobody_keeps_a_result_that_one_member_does_not_share(willing, monkeypatch):
+    north, south, west = willing
+    servers, run = willing.serve_here(south, west), runner.run_in_group
+
+    def astray_at_west(job, data, joint, name_key):
+        result = run(job, data, joint, name_key)
+        drift = 1e-9 * (joint.channels.seat == 2)
+        return replace(
+            result, found=msgspec.structs.replace(result.found, sse=result.found.sse + drift)
+        )
+
+    monkeypatch.setattr(runner, "run_in_group", astray_at_west)
+    with pytest.raises(LostError, match="signed is not the one reached"):
+        north.run()
+    until(lambda: all(server.jobs()[0].error for server in servers))
+    assert not any(site.member.results() for site in willing)
 
 
 def test_a_relay_keeps_waiting_requests_and_is_refilled_if_it_loses_all(tmp_path):

@@ -27,10 +27,7 @@ _LOGIN_SECONDS = 10
 _SWEEP_SECONDS = 3600
 _MAX_STRANGERS = 200
 _MAX_ADDRESSES = 10_000
-# For each second. Ten seconds' worth may come at once.
-_LOGINS_PER_ADDRESS = 50
-_CALLS_PER_CONNECTION = 100
-_PACKETS_PER_CONNECTION = 20_000
+_BURST_SECONDS = 10
 _QUEUE_ENTRY_BYTES = 100
 
 
@@ -42,7 +39,7 @@ class _Rate:
     def delay(self) -> float:
         """Count one event, unless it comes too soon: then, the seconds to wait."""
         now = time.monotonic()
-        early = self._paid_until - now - 10
+        early = self._paid_until - now - _BURST_SECONDS
         if early <= 0:
             self._paid_until = max(self._paid_until, now) + self._interval
         return max(early, 0.0)
@@ -112,7 +109,8 @@ class _Relay:
             return socket.respond(HTTPStatus.OK, "ok\n")
         if len(self._logins) > _MAX_ADDRESSES:
             self._logins.clear()
-        if self._logins.setdefault(socket.remote_address[0], _Rate(_LOGINS_PER_ADDRESS)).delay():
+        address = socket.remote_address[0]
+        if self._logins.setdefault(address, _Rate(limits.MAX_LOGINS_PER_SECOND)).delay():
             return socket.respond(HTTPStatus.TOO_MANY_REQUESTS, "Too many connections a second.\n")
         if self._connections >= limits.MAX_CONNECTIONS:
             return socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, "Too many connections.\n")
@@ -163,7 +161,7 @@ class _Relay:
                 self._strangers.remove(socket)
 
     async def _listen(self, socket: ServerConnection, caller: Caller) -> None:
-        calls, packets = _Rate(_CALLS_PER_CONNECTION), _Rate(_PACKETS_PER_CONNECTION)
+        calls, packets = _Rate(limits.MAX_CALLS_PER_SECOND), _Rate(limits.MAX_PACKETS_PER_SECOND)
         while True:
             received = await socket.recv(decode=False)
             if received.startswith(wire.PACKET):

@@ -42,6 +42,7 @@ class RelayStore:
             self._db = sqlite3.connect(path, timeout=1)
             # Holding the lock keeps a second relay out of the same folder.
             self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;")
+            self._db.execute("PRAGMA wal_autocheckpoint = 100")  # Pages; it then reuses the file.
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 self._db.executescript(_SCHEMA)
