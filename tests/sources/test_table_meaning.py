@@ -184,3 +184,23 @@ def test_limits(tmp_path, monkeypatch):
 def test_public_tables(real_data, name, count, width):
     found = table(real_data / "tables" / f"{name}.csv")
     assert (found.count, len(found.columns)) == (count, width)
+
+
+@pytest.mark.parametrize(
+    ("start", "row", "last", "told"),
+    [
+        ("\ufeffTitle\r\n\r\na,b\r\n", "1,2.5000\r\n", "3,4", [3, 4]),
+        ("Title\ra,b\n", "1,2.5000\n", "3,4", [3, 4]),
+        ("n;a;b\n", "x;1;2,5\n", "x;3.000;4", [3000, 4]),
+        ("a,b,n\n", "1,2.5,x\n", '1,2.5,5"\n3,4,6"', [3, 4]),
+        ("a,b,n\n", "1,2.5,x\n", "3,4", "row 80002: it has 2 fields"),
+        ("a,b\n", "1,2.5000\n", "3,4,5", "row 80002: it has 3 fields"),
+        ("a,b\n", "1,2.5000\n", "3,inf", "row 80002: column 'b' holds inf"),
+    ],
+)
+def test_a_large_file_is_read_as_carefully_as_a_small_one(tmp_path, start, row, last, told):
+    path = saved(tmp_path, start + row * (80_000 - last.count("\n")) + last)
+    if isinstance(told, str):
+        assert told in refusal(read_table, path)
+    else:
+        assert rows(path) == [[1, 2.5]] * 80_000 + [told]

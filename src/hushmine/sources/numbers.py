@@ -1,7 +1,7 @@
 """Numbers as people write them: decimal commas, thousands separators, currencies, percentages."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
@@ -61,28 +61,29 @@ def has_mark(text: pl.Series) -> pl.Series:
     return text.str.contains("[.,]").fill_null(False)
 
 
-def decimal_mark(columns: Iterable[pl.Series], separator: str | None, name: str) -> Mark | None:
+def having(pattern: str, columns: Sequence[pl.Series]) -> list[pl.Series]:
+    """The columns with a match. Usually there is none, which one search of them all shows."""
+    if not columns or not pl.concat(columns).str.contains(pattern).any():
+        return []
+    return [column for column in columns if column.str.contains(pattern).any()]
+
+
+def decimal_mark(columns: Sequence[pl.Series], separator: str | None, name: str) -> Mark | None:
     """The mark that these columns of numerals use, or None if they hold only whole numbers."""
-    votes = {".": 0, ",": 0}
-    doubts: list[tuple[pl.Series, pl.Series]] = []
-    for column in columns:
-        marked = column.filter(has_mark(column))
-        if marked.is_empty():
-            continue
-        doubtful = marked.str.contains(_DOUBTFUL)
-        if doubtful.any():
-            doubts.append((column, marked.filter(doubtful)))
-        clear = marked.filter(~doubtful)
-        with_point = parse(clear, ".").is_not_null()
-        votes["."] += int(with_point.sum())
-        if not with_point.all():
-            votes[","] += parse(clear.filter(~with_point), ",").count()
-    if any(votes.values()):
-        return "," if votes[","] > votes["."] else "."
-    for column, values in doubts:
-        if not _surely_english(column, values, separator):
+    if not columns:
+        return None
+    values = pl.concat(columns)
+    clear = values.filter(has_mark(values) & ~values.str.contains(_DOUBTFUL))
+    with_point = parse(clear, ".").is_not_null()
+    points, commas = int(with_point.sum()), parse(clear.filter(~with_point), ",").count()
+    if points or commas:
+        return "," if commas > points else "."
+    doubts = having(_DOUBTFUL, columns)
+    for column in doubts:
+        doubtful = column.filter(column.str.contains(_DOUBTFUL))
+        if not _surely_english(column, doubtful, separator):
             raise InputError(
-                f"{name}: {values[0]!r} in column {column.name!r} could have decimals or "
+                f"{name}: {doubtful[0]!r} in column {column.name!r} could have decimals or "
                 "thousands. Name the decimal mark with --decimal '.' or --decimal ','."
             )
     return "." if doubts else None

@@ -1,6 +1,6 @@
 """One source as a whole: its sheets, under one set of column names."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ import polars as pl
 from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.sources.cells import as_text, listed
-from hushmine.sources.chunks import Chunk, FrameSheet, RowError, Sheet
+from hushmine.sources.chunks import Chunk, FrameChunk, FrameSheet, RowError, Sheet
 from hushmine.sources.columns import clean_names, is_unnamed
+from hushmine.sources.formats.delimited import DelimitedSheet
 from hushmine.sources.header import Top, find_top
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
@@ -89,7 +90,17 @@ class Source:
         begun, self._begun = self._begun, None
         default = _DASK_BYTES if self.options.scheduler else _LOCAL_BYTES
         # Each column of each chunk has a cost of its own, so wide tables get larger chunks.
-        return begun or self._cut(size or max(default, min(_WIDE_BYTES, len(self.names) ** 2 * 4)))
+        return begun or self._cut(
+            size or max(default, min(_WIDE_BYTES, len(self.names) * _LOCAL_BYTES // 32))
+        )
+
+    def parse_at_once(self, numeric: Collection[str], decimal: str | None, cells: int) -> None:
+        """Make the next pass a single chunk, if the source is one clean text file that fits."""
+        (sheet, start, names), *others = self._layouts
+        if isinstance(sheet, DelimitedSheet) and not others and not self.options.scheduler:
+            rows = sheet.at_once(start, names, numeric, decimal, cells)
+            if rows is not None:
+                self._begun = iter([Placed(FrameChunk(rows), sheet.name, start)])
 
     def sample(self) -> pl.DataFrame:
         """The first rows. The next pass carries on from here, so a query runs only once."""

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -65,6 +66,33 @@ class DelimitedSheet(Sheet):
             yield DelimitedChunk(block, skip, self.separator, tuple(names))
             skip = 0
 
+    def at_once(
+        self,
+        start: int,
+        names: Sequence[str],
+        numeric: Collection[str],
+        decimal: str | None,
+        cells: int,
+    ) -> pl.DataFrame | None:
+        """A large, clean file of about this many cells at most, parsed where it lies.
+
+        That saves copying its bytes. Anything irregular gives None, and is left to the chunks.
+        """
+        file = self._file
+        lines = self._top.count(b"\n") * file.stamp.size / len(self._top)
+        if file.stamp.size < 2 * len(self._top) or lines * len(names) > cells:
+            return None
+        skip = _length_of_records(self._top, self.separator, start)
+        # Text that a number column would choke on needs no search.
+        unwanted = [b'"', b"\0"] * (len(numeric) < len(names)) + [b"."] * (decimal == ",")
+        if self.separator == " " or not file.is_plain(self._top[:skip], unwanted):
+            return None
+        types = dict.fromkeys(numeric, pl.Float64 if decimal else pl.Int64)
+        above = self._top.count(b"\n", 0, skip)
+        rows = _parsed(file.stamp.path, self.separator, names, types, decimal == ",", above)
+        file.stamp.check()
+        return None if rows is None or rows.to_series(-1).has_nulls() else rows
+
 
 @dataclass(frozen=True)
 class DelimitedChunk(Chunk):
@@ -103,15 +131,8 @@ class DelimitedChunk(Chunk):
         """None unless the text is regular, since Polars guesses where it is not."""
         if not _quotes_are_regular(data, self.separator):
             return None
-        try:
-            rows = pl.read_csv(
-                data,
-                has_header=False,
-                separator=self.separator,
-                schema={name: types.get(name, pl.String) for name in self.names},
-                decimal_comma=decimal_comma,
-            )
-        except POLARS_ERRORS:
+        rows = _parsed(data, self.separator, self.names, types, decimal_comma)
+        if rows is None:
             return None
         if self.separator == " " and any(column.has_nulls() for column in rows):
             return None
@@ -146,6 +167,28 @@ class DelimitedChunk(Chunk):
         if self.separator == "," and fields > len(self.names):
             advice += " A comma inside a value needs quotes around it, or --decimal ','."
         return f"it has {counted(fields, 'field')}, where the table has {len(self.names)}. {advice}"
+
+
+def _parsed(
+    text: bytes | Path,
+    separator: str,
+    names: Sequence[str],
+    types: Mapping[str, type[pl.DataType]],
+    decimal_comma: bool,
+    skip_lines: int = 0,
+) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(
+            text,
+            has_header=False,
+            separator=separator,
+            skip_lines=skip_lines,
+            schema={name: types.get(name, pl.String) for name in names},
+            decimal_comma=decimal_comma,
+            glob=False,
+        )
+    except POLARS_ERRORS:
+        return None
 
 
 def records(data: bytes, separator: str) -> Iterator[list[str]]:

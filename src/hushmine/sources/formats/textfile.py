@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import mmap
 import re
 import zlib
 from collections.abc import Iterator
@@ -71,6 +72,16 @@ class TextFile:
                 yield Block(self, place, size, _without_lone_returns(data))
                 place = stream.tell()
             self.stamp.check()
+
+    def is_plain(self, top: bytes, unwanted: list[bytes]) -> bool:
+        """Whether the bytes on disk are UTF-8 that starts with `top` and then lacks these."""
+        with _opened(self.name, self.stamp.path) as stream:
+            if self.transcoded or not isinstance(stream, io.BufferedReader):
+                return False
+            self.stamp.check()
+            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                end = len(top) + 3 * (data[:3] == codecs.BOM_UTF8)
+                return data[:end].endswith(top) and all(data.find(t, end) < 0 for t in unwanted)
 
     def _whole_records(self, stream: IO[Any], size: int) -> bytes:
         def encoded(text: str | bytes) -> bytes:

@@ -8,7 +8,7 @@ from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.sources.cells import as_text, listed, quoted
 from hushmine.sources.columns import find_columns, is_id, is_unnamed, words
-from hushmine.sources.numbers import Mark, decimal_mark, has_mark, parse, present
+from hushmine.sources.numbers import Mark, decimal_mark, has_mark, having, parse, present
 from hushmine.sources.reading import Reading
 from hushmine.sources.source import SAMPLE_ROWS, Source, stacked
 from hushmine.text import counted
@@ -128,13 +128,13 @@ def plan_table(
 
     texts = [values[name] for name in used if values[name].dtype == pl.String]
     decimal = options.decimal or _decimal(texts, source, final)
-    percent = [text.name for text in texts if 2 * text.str.ends_with("%").sum() > len(text)]
+    percent = [t.name for t in having("%$", texts) if 2 * t.str.ends_with("%").sum() > len(t)]
     reading.facts.append(f"using {counted(len(used), 'column')}: {listed(used)}")
     if skipped:
         reading.facts.append(f"skipped {listed(shown)}")
     if decimal == ",":
         reading.facts.append("numbers have a decimal comma")
-    elif any(text.str.contains(",", literal=True).any() for text in texts):
+    elif having(",", texts):
         reading.facts.append("a comma in a number separates thousands (or use --decimal ',')")
     if percent:
         reading.facts.append(f"percentages are read as fractions in {listed(percent)}")
@@ -169,8 +169,9 @@ def is_numeric(values: pl.Series) -> bool:
 
 def _numerals(text: pl.Series) -> int:
     with_point = parse(text, ".")
-    others = text.filter(with_point.is_null())
-    return with_point.count() + (parse(others, ",").count() if len(others) else 0)
+    if not with_point.has_nulls():
+        return len(text)
+    return with_point.count() + parse(text.filter(with_point.is_null()), ",").count()
 
 
 def _unfit(values: pl.Series, reading: Reading) -> str | None:
@@ -219,7 +220,7 @@ def _warn_of_lookalikes(used: list[str], values: dict[str, pl.Series], reading: 
     if dates := [name for name in used if {"date", "dob"}.intersection(words(name).split())]:
         reading.warnings.append(f"{listed(dates)} may hold dates as numbers. If so, use --exclude")
     texts = [values[name] for name in used if values[name].dtype == pl.String]
-    if codes := [text.name for text in texts if text.head(50).str.contains("^0[0-9]+$").any()]:
+    if codes := [text.name for text in having("^0[0-9]+$", texts)]:
         reading.warnings.append(
             f"{listed(codes)} may hold codes, such as 007. If so, use --exclude"
         )

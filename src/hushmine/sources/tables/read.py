@@ -16,6 +16,7 @@ from hushmine.sources.chunks import Chunk, RowError
 from hushmine.sources.formats.delimited import DelimitedChunk
 from hushmine.sources.numbers import has_mark, parse, present
 from hushmine.sources.reading import Reading
+from hushmine.sources.shards import spill
 from hushmine.sources.shards.placement import Parsed, parse_all
 from hushmine.sources.source import Source, stacked
 from hushmine.sources.tables.plan import (
@@ -66,6 +67,8 @@ def table_from(source: Source) -> Table:
 
 
 def _read(source: Source, plan: TablePlan) -> Table:
+    if not (plan.missing or plan.percent):
+        source.parse_at_once(plan.used, plan.decimal, spill.MEMORY_BYTES // 8)
     tally = _Tally(Counter(), Counter())
     parts = parse_all(source, partial(_parse, plan), tally.add, _merge)
     report_rows(source.reading, tally.rows["usable"], tally.rows["input"], tally.gaps)
