@@ -170,7 +170,7 @@ def _other_forms(bench, *workloads):
 
 def _large_results(bench, work):
     found, path = hm.frequent_itemsets(work.matrix, work.support), bench.scratch / "result.json"
-    rules = hm.frequent_itemsets(work.matrix, work.support, max_length=5).rules(0.9)
+    rules = hm.frequent_itemsets(work.matrix, work.support, max_length=4).rules(0.6)
     bench.section(f"Large results: {len(found):,} itemsets, and {len(rules):,} rules")
     for kind, result in (("itemsets", found), ("rules", rules)):
         frame = result.to_pandas()
