@@ -1,5 +1,6 @@
 """No total, or difference of totals, rests on fewer than min_cell of a member's rows."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -153,3 +154,11 @@ def test_a_starting_center_cannot_probe_for_a_single_row():
     ).found
     assert found.sizes == [300]
     assert "drew no block" in found.notes[0]
+
+
+def test_a_column_that_one_member_fills_does_not_show_its_row_count():
+    sites = [blobs(rows, 8, 2, seed=rows) for rows in (101, 60, 70)]
+    sites[1][:], sites[2][:] = 0, 0
+    view = View(table(sites[0]).columns, "euclidean", 5, False)
+    pooled = Moments.of_parts(cut_into_blocks(view, "site", None, own).moments for own in sites)
+    assert math.gcd(*pooled.sums) % 101

@@ -41,17 +41,20 @@ class Moments:
     def of_parts(cls, parts: Iterable[PartMoments]) -> "Moments":
         rows, sums, squares = 0, np.zeros(1, object), np.zeros(1, object)
         for part in parts:
-            blur, means, scatters = Blur(part.secret), [], []
+            blur, totals, scatters = Blur(part.secret), [], []
             for origin, offset, scatter in zip(*part[1:4], strict=True):
+                mean = to_fixed(origin, _FRACTION) + to_fixed(offset, _FRACTION)
                 spread = to_fixed(abs(offset) + math.sqrt(scatter / part.rows), _FRACTION)
-                noise = blur.below(spread) - blur.below(spread)
-                means.append(to_fixed(origin, _FRACTION) + to_fixed(offset, _FRACTION) + noise)
+                # Blurred after multiplying, or the member's row count would divide its share.
+                noise = blur.below(part.rows * spread) - blur.below(part.rows * spread)
+                totals.append(part.rows * mean + noise)
                 fixed = to_fixed(scatter, 2 * _FRACTION)
                 scatters.append(fixed + blur.below(fixed))
-            mean = np.array(means, object)
+            total = np.array(totals, object)
             rows += part.rows
-            sums = sums + part.rows * mean
-            squares = squares + part.rows * mean * mean + np.array(scatters, object)
+            sums = sums + total
+            # Rounded up, so that no variance falls below zero.
+            squares = squares - (-total * total // part.rows) + np.array(scatters, object)
         return cls(rows, sums, squares)
 
     def pooled(self, joint: Joint, step: str, places: list[int]) -> "Moments":
