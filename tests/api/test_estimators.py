@@ -117,3 +117,14 @@ def test_calls_work_inside_a_running_event_loop():
 def test_mistakes_raise_the_small_family_of_errors(model, data, error, cause):
     with pytest.raises(error, match=cause):
         model.fit(data)
+
+
+@pytest.mark.parametrize("init", [[[1, 0], [0]], print, None])
+def test_an_init_that_is_no_table_of_numbers_is_refused(init):
+    with pytest.raises(hm.InputError, match="one row of numbers"):
+        hm.KMeans(2, init=init).fit(np.eye(2))
+
+
+def test_tables_of_an_unfitted_estimator_say_to_fit_it():
+    with pytest.raises(ValueError, match="not fitted"):
+        hm.KMeans(2).to_polars()

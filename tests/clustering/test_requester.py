@@ -72,6 +72,7 @@ PLANE, CENTERS = np.ones((1, 3)), np.zeros((3, 2))
     [
         Nearest([]),
         Nearest([b""]),
+        Nearest.of([CENTERS] * 10_001),
         Nearest.of([np.full((2, 2), np.nan)]),
         Nearest.of([np.zeros((1, 3))]),
         Sides.of(PLANE, np.array([0, 2]), None),

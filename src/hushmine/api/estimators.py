@@ -1,6 +1,7 @@
 """k-means and bisecting k-means as scikit-learn estimators."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -96,7 +97,8 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def to_polars(self, table: str = "centers") -> pl.DataFrame:
         """One of the result's tables: centers, profiles, tree (bisecting) or curve (a range)."""
-        tables = cluster_document.tables(self.result_.job, self._model().found)
+        check_is_fitted(self)
+        tables = cluster_document.tables(self.result_.job, self.result_.found)
         require_one_of("table", table, tuple(tables))
         return tables[table]
 
@@ -193,10 +195,10 @@ class KMeans(_Clusterer):
             return {"starts": None if self.n_init == "auto" else plain(self.n_init)}
         if hasattr(self.init, "columns") or isinstance(self.init, os.PathLike):
             return {"init": starting_centers(self.init, columns)}
-        centers = np.asarray(self.init, np.float64)
-        if centers.ndim != 2:
-            raise InputError("init takes one row for each center.")
-        return {"init": tuple(map(tuple, centers.tolist()))}
+        with suppress(TypeError, ValueError):
+            if (centers := np.asarray(self.init, np.float64)).ndim == 2:
+                return {"init": tuple(map(tuple, centers.tolist()))}
+        raise InputError("init takes one row of numbers for each center.")
 
 
 class BisectingKMeans(_Clusterer):

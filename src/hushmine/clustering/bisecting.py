@@ -97,6 +97,8 @@ def _split(
     for iteration in range(1, (job.max_iterations or _MAX_ITERATIONS) + 1):
         first_plane = np.searchsorted(owners[moving], np.arange(len(nodes) + 1))
         totals = yield Sides.of(planes, first_plane, tree if iteration == 1 else None)
+        if iteration == 1:
+            counts, sums, _ = (field[:: 2 * trials] + field[1 :: 2 * trials] for field in totals)
         centers = frame.centers(totals)
         normals = centers[1::2] - centers[::2]
         is_split = (totals.counts[::2] > 0) & (totals.counts[1::2] > 0)
@@ -117,11 +119,15 @@ def _split(
     best = errors.reshape(-1, trials).argmin(axis=1) + np.arange(len(chosen)) * trials
     children = _nodes_of(Totals(*(np.concatenate(field[best]) for field in halves)), frame)
     for place, (index, trial) in enumerate(zip(chosen, best, strict=True)):
-        nodes[index].tried = True
+        node = nodes[index]
+        node.tried = True
         if errors[trial] < np.inf:
-            nodes[index].children = (len(nodes), len(nodes) + 1)
-            nodes[index].iterations = int(iterations[trial])
+            node.children = (len(nodes), len(nodes) + 1)
+            node.iterations = int(iterations[trial])
             nodes += children[2 * place : 2 * place + 2]
+        elif 0 < counts[place] != node.count:
+            # Blocks moved since its last count, so the planes missed its mean. Try again.
+            node.count, node.sums, node.tried = int(counts[place]), sums[place], False
 
 
 def _recount(nodes: list[_Node]) -> Algorithm[None]:

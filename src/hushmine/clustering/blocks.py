@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hushmine import limits
-from hushmine.clustering.geometry import column_factors, to_points
+from hushmine.clustering.geometry import GEO_ADVICE, MAX_DEGREES, column_factors, to_points
 from hushmine.clustering.halving import fingerprint_rows, halve_cells, sort_into_cells, summarize
 from hushmine.clustering.job import Distance
 from hushmine.clustering.lanes import padded
@@ -118,19 +118,18 @@ def _destinations(part_of_bucket: Ints, rows: Floats) -> Ints:
 def _own_order(view: View, name: str, rows: Floats) -> tuple[Ints, bytes, Floats]:
     """An order of the rows that follows from their values, and is as good as random."""
     hashes, largest = _hashes(rows)
-    check_magnitudes(view.columns, view.distance, name, largest)
+    _check_magnitudes(view, name, largest)
     order = np.argsort(hashes)
     return order, hashes[order[:64]].tobytes() + hashes.sum().tobytes(), largest
 
 
-def check_magnitudes(
-    columns: tuple[str, ...], distance: Distance, name: str, largest: Floats
-) -> None:
-    highest = (90, 360) if distance == "geo" else (limits.MAX_MAGNITUDE,) * len(columns)
+def _check_magnitudes(view: View, name: str, largest: Floats) -> None:
+    columns, distance = view.columns, view.distance
+    highest = MAX_DEGREES if distance == "geo" else (limits.MAX_MAGNITUDE,) * len(columns)
     for column, size, limit in zip(columns, largest, highest, strict=True):
         if size > limit or 0 < size < limits.MIN_MAGNITUDE:
             advice = (
-                "--geo takes latitude (to 90) and then longitude (to 360), in degrees."
+                GEO_ADVICE
                 if distance == "geo"
                 else f"Change its units so that it lies between {limits.MIN_MAGNITUDE:g} and "
                 f"{limit:g}, or give --na if that value marks a missing one."

@@ -19,6 +19,7 @@ from hushmine.text import counted
 _DOMINANT_SHARE = 0.9
 _ROWS_PER_BLOCK = 1.4  # Times min_cell, on average.
 _BLOCKS_PER_CLUSTER = 3
+_FINE = 1e-3  # Rounding finer than this, in the data's units, earns no note.
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,17 @@ class Findings:
         profiles = np.column_stack([gaps @ north, gaps @ east]) / divisors_from(typical)
         return typical * EARTH_RADIUS_KM, profiles
 
+    @property
+    def _resolution(self) -> float:
+        """In the units of unscaled columns."""
+        return self.frame.resolution / float(self.frame.factors[0])
+
+    def _is_blurred(self, done: Clusters, k: int) -> bool:
+        """Did rounding beside enormous values hide clusters, or shift the centers?"""
+        if self.job.scale or self.frame.on_sphere or self._resolution < _FINE or not done.sse:
+            return False
+        return len(done.centers) < k or done.sse / done.rows < self._resolution**2
+
     def _notes(self, done: Clusters) -> list[str]:
         job, notes = self.job, []
         k, found = done.suggested_k or job.k, len(done.centers)
@@ -129,6 +141,13 @@ class Findings:
                 f"The members have too few blocks for k={k}: {done.rows:,} rows in blocks of "
                 f"{job.min_cell} or more leave only a few for each cluster, so the centers are "
                 "rough. Use a smaller k, or more rows."
+            )
+        if self._is_blurred(done, k):
+            widest = self.frame.reach[self.places].argmax()
+            notes.append(
+                f"The column {job.columns[widest]!r} has a spread of {done.spread[widest]:.3g}. "
+                f"Beside that, rows within {self._resolution:.2g} of each other count as equal, "
+                "and centers are no finer. If an enormous value marks a missing one, give --na."
             )
         if empty := done.sizes.count(0):
             notes.append(f"No row is nearest to {empty} of the centers.")

@@ -92,7 +92,9 @@ class Frame:
 
     def directions(self, rng: np.random.Generator, count: int) -> Floats:
         """Random unit vectors that lean toward the columns that vary most."""
-        drawn = rng.standard_normal((count, len(self.reach))) * (self.reach + 2.0**-200)
+        # Leaning further, a narrow column's part in a dot product would be rounded away.
+        lean = np.where(self.reach > 0, self.reach.clip(self.reach.max() / 256), 2.0**-200)
+        drawn = rng.standard_normal((count, len(self.reach))) * lean
         directions: Floats = drawn / np.linalg.norm(drawn, axis=1, keepdims=True)
         return directions
 

@@ -10,8 +10,11 @@ from hushmine.clustering.job import Distance
 from hushmine.clustering.nearest import frozen
 from hushmine.compute import kernel, over_spans
 from hushmine.data import Floats
+from hushmine.errors import InputError
 
 EARTH_RADIUS_KM = 6371.0088
+MAX_DEGREES = (90, 360)
+GEO_ADVICE = "--geo takes latitude (to 90) and then longitude (to 360), in degrees."
 
 
 def to_points(rows: Floats, distance: Distance, divisors: Floats | None) -> Floats:
@@ -19,11 +22,18 @@ def to_points(rows: Floats, distance: Distance, divisors: Floats | None) -> Floa
     if distance == "euclidean":
         return frozen(rows)
     if distance == "geo":
+        if not is_on_globe(rows):
+            raise InputError(f"A place is not on the globe. {GEO_ADVICE}")
         latitude, longitude = np.radians(rows.T, order="C")
         ring = np.cos(latitude)
         axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
         return frozen(np.stack(axes, axis=1))
     return unit_rows(rows, divisors)
+
+
+def is_on_globe(places: Floats) -> bool:
+    sizes = (np.abs(column).max(initial=0) for column in places.T)
+    return all(size <= limit for size, limit in zip(sizes, MAX_DEGREES, strict=True))
 
 
 def column_factors(columns: int, distance: Distance, divisors: Floats | None) -> Floats:
@@ -35,7 +45,8 @@ def column_factors(columns: int, distance: Distance, divisors: Floats | None) ->
 
 def to_degrees(points: Floats) -> Floats:
     x, y, z = points.T
-    return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]) * (180 / np.pi)
+    radians: Floats = np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    return radians * (180 / np.pi)
 
 
 def squared_distances(squared_lines: Floats, distance: Distance) -> Floats:
@@ -75,7 +86,7 @@ def _normalize(rows: Floats, factors: Floats, units: Floats) -> None:
             largest = max(largest, abs(rows[row, column] * factors[column]))
         shrink = 1 / largest
         for column in range(rows.shape[1]):
-            units[row, column] = value = rows[row, column] * factors[column] * shrink
+            units[row, column] = value = rows[row, column] * shrink * factors[column]
             squares += value * value
         shrink = 1 / np.sqrt(squares) if squares else 0.0
         for column in range(rows.shape[1]):

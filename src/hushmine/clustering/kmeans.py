@@ -67,7 +67,8 @@ def _pieces(
 ) -> Algorithm[Totals]:
     """Cut the pooled data into several pieces for each cluster, splitting the widest first."""
     wanted = min(_PIECES_PER_CLUSTER * job.k + 32, max(2 * job.k, rows // (2 * job.min_cell)))
-    wanted = min(wanted, MAX_VALUES // len(frame.origin))
+    room = MAX_VALUES // len(frame.origin)
+    wanted = min(wanted, room)
     usual_steps = math.log(wanted, _GROWTH) + 2
     centers, most, stalled = frame.reach * rng.normal(0, 0.01, (4, len(frame.origin))), 0, 0
     for step in count():
@@ -79,7 +80,9 @@ def _pieces(
         if size >= 0.95 * wanted or stalled == 2 or (step > usual_steps and size >= 2 * job.k):
             break
         splits = min(math.ceil(size * (_GROWTH - 1)), wanted - size)
-        splits = size if stalled else splits  # The widest may all be single blocks.
+        splits = (
+            min(size, room - size) if stalled else splits
+        )  # The widest may all be single blocks.
         centers = _split_widest(pieces, pieces.means, splits, frame, rng)
     return pieces
 

@@ -11,12 +11,14 @@ from hushmine.clustering.nearest import descend, distances_to, find_nearest, fro
 from hushmine.clustering.result import Clusters
 from hushmine.compute import kernel, over_spans
 from hushmine.data import Array, Floats, Ints
+from hushmine.errors import InputError
 
 NO_CLUSTER = -1
 SUM_FRACTION = 1074
 """Fraction bits that hold any float64 exactly."""
 
 _VALUES_PER_RUN = 2**19
+_LARGEST_SQUARE = 1e304
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Model:
         else:
             find_nearest(points, self._centers, self._factors, labels)
         distances_to(points, self._centers, labels, self._factors, squares)
-        return labels, squares
+        return labels, _measurable(squares)
 
     def distances(self, rows: Floats) -> Floats:
         """From each row to every center: Euclidean, 1 - cos, or kilometers."""
@@ -75,7 +77,7 @@ class Model:
             distances_to(points, self._centers, labels, self._factors, line)
         if self.distance == "cosine":
             squares[:, ~points.any(axis=1)] = 2  # At right angles to everything.
-        return np.sqrt(squared_distances(squares.T, self.distance))
+        return np.sqrt(squared_distances(_measurable(squares).T, self.distance))
 
     @cached_property
     def _divisors(self) -> Floats | None:
@@ -99,6 +101,16 @@ class Model:
 
     def _as_points(self, centers: list[list[float]]) -> Floats:
         return to_points(np.array(centers, np.float64), self.distance, None)
+
+
+def _measurable(squares: Floats) -> Floats:
+    """Where squares overflow, every center would seem as near as the first."""
+    if not squares.max(initial=0) < _LARGEST_SQUARE:
+        raise InputError(
+            "A row is too far from the centers to measure. Check its units, or give --na if an "
+            "enormous value marks a missing one."
+        )
+    return squares
 
 
 @kernel

@@ -17,10 +17,11 @@ from hushmine.clustering.kmeans import kmeans, lloyd
 from hushmine.clustering.model import SUM_FRACTION, Model
 from hushmine.clustering.nearest import frozen
 from hushmine.clustering.preparation import prepare
-from hushmine.clustering.queries import Algorithm, Pool
+from hushmine.clustering.queries import FARTHEST, Algorithm, Pool
 from hushmine.clustering.result import Clusters
 from hushmine.clustering.solution import Solution
 from hushmine.data import Array, Floats, Ints, Shard, Table, add_up
+from hushmine.errors import InputError
 from hushmine.secure.joint import Joint, impossible
 from hushmine.secure.reals import Blur
 
@@ -56,6 +57,8 @@ def _algorithm(job: ClusterJob, findings: Findings, pool: Pool) -> Algorithm[lis
         centers = centers.take(np.argsort(findings.places), axis=1)
     # Starting centers under cosine distance are directions after any scaling, as results give them.
     centers = pool.frame.projected(pool.frame.from_points(to_points(centers, job.distance, None)))
+    if np.abs(centers).max() > FARTHEST:
+        raise InputError("A starting center is too far from the data to measure. Check its units.")
     return (yield from lloyd(job, centers, pool.frame, progress))
 
 

@@ -26,7 +26,7 @@ STEP = "cluster totals"
 MAX_VALUES = 4 * limits.MAX_CENTER_VALUES
 """In one question or answer."""
 _MAX_QUESTIONS = 200_000
-_FARTHEST = 1e140
+FARTHEST = 1e140
 
 
 class Nearest(msgspec.Struct, tag=1, array_like=True):
@@ -102,6 +102,7 @@ class Pool:
         """Checks the question, since kernels trust their indices."""
         width = len(self.frame.origin)
         if isinstance(question, Nearest):
+            _require(len(question.center_sets) <= limits.MAX_TRIALS * limits.MAX_K_RANGE)
             center_sets = [_floats(centers, width) for centers in question.center_sets]
             _require(0 < sum(map(len, center_sets)) * width <= MAX_VALUES)
             _require(max(map(len, center_sets)) <= 16 * limits.MAX_K)
@@ -148,7 +149,7 @@ def _require(condition: object) -> None:
 
 def _floats(data: bytes, width: int) -> Floats:
     values = frozen(np.frombuffer(data, "<f8").reshape(-1, width))
-    _require(np.abs(values).max() <= _FARTHEST)
+    _require(np.abs(values).max() <= FARTHEST)
     return values
 
 

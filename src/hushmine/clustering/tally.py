@@ -18,6 +18,8 @@ from hushmine.data import Array, Floats, Ints
 
 # Blocks are tallied in runs that are still in the cache from choosing their clusters.
 _VALUES_PER_RUN = 2**19
+# Caps the scratch space of a question with very many centers.
+_MAX_SCRATCH = 2**24
 
 
 class Blocks(NamedTuple):
@@ -58,7 +60,7 @@ def by_nearest_center(frame: Frame, center_sets: Sequence[Floats], blocks: Block
         return slots
 
     cost = sum(search_cost(*centers.shape) for centers in center_sets)
-    return _tally(frame, blocks, choose, sum(map(len, center_sets)), cost)
+    return _tally(frame, blocks, choose, len(center_sets), sum(map(len, center_sets)), cost)
 
 
 def by_side(frame: Frame, planes: Floats, first_plane: Ints, blocks: Blocks) -> Ints:
@@ -74,7 +76,8 @@ def by_side(frame: Frame, planes: Floats, first_plane: Ints, blocks: Blocks) -> 
         _choose_sides(means, nodes, planes, first_plane, slots)
         return slots
 
-    return _tally(frame, blocks, choose, 2 * len(planes), depth * (planes.shape[1] + WIDTH) // 2)
+    cost = depth * (planes.shape[1] + WIDTH) // 2
+    return _tally(frame, blocks, choose, depth, 2 * len(planes), cost)
 
 
 def _ones(centers: Floats) -> Floats:
@@ -82,11 +85,17 @@ def _ones(centers: Floats) -> Floats:
 
 
 def _tally(
-    frame: Frame, blocks: Blocks, choose: Callable[[Floats, Array], Array], slots: int, cost: int
+    frame: Frame,
+    blocks: Blocks,
+    choose: Callable[[Floats, Array], Array],
+    depth: int,
+    slots: int,
+    cost: int,
 ) -> Ints:
+    """`choose` puts each block in up to `depth` of the slots."""
     means, counts, nodes = frozen(blocks.means), frozen(blocks.counts), frozen(blocks.nodes)
     columns = means.shape[1]
-    run = max(_VALUES_PER_RUN // padded(columns), 8 * slots)
+    run = min(max(_VALUES_PER_RUN // padded(columns), 8 * slots), _MAX_SCRATCH // depth)
 
     def tally_span(start: int, stop: int) -> Ints:
         sums = np.zeros((slots, padded(columns)), np.int64)
@@ -97,6 +106,8 @@ def _tally(
             _add_blocks(means[own], counts[own], chosen, frame.units, frame.energy_unit, sums, rest)
         return np.concatenate([sums[:, :columns], rest], axis=1)
 
+    if slots * padded(columns) > _MAX_SCRATCH:  # Each span would hold all the totals.
+        return tally_span(0, len(means))
     totals, *others = over_spans(tally_span, len(means), cost + columns)
     for other in others:
         totals += other
