@@ -15,6 +15,8 @@ def run(bench):
     rng = np.random.default_rng(0)
     for rows, columns in ((1_000_000, 16), (100_000, 128), (5_000_000, 2)):
         _csv(bench, pl.DataFrame(rng.normal(size=(rows, columns))))
+    measured = pl.DataFrame(rng.normal(size=(1_000_000, 8)))
+    _csv(bench, measured.with_row_index("id").with_columns(ward=pl.lit("north")))
     bench.section("Reading 100,000 baskets of 2,000 items, beside Polars splitting their lines")
     _baskets(bench, rng)
 
@@ -25,7 +27,8 @@ def _csv(bench, frame):
     work = f"{frame.height:,} x {frame.width} ({path.stat().st_size / 1e6:.0f} MB)"
     peers, expected = bench.time(lambda: pl.read_csv(path))
     ours, (table, _) = bench.time(lambda: read_table(path))
-    bench.agree(work, np.array_equal(np.concatenate(table.rows.parts), expected.to_numpy()))
+    numbers = expected.select(pl.selectors.float()).to_numpy()
+    bench.agree(work, np.array_equal(np.concatenate(table.rows.parts), numbers))
     bench.compare(work, ours, "polars", peers)
     bench.target(f"times polars.read_csv, {work}", ours / peers, at_most=MOST_TIMES_POLARS)
     path.unlink()

@@ -9,8 +9,8 @@ import xlsxwriter
 
 from hushmine import limits
 from hushmine.data import Baskets, Table
-from hushmine.sources import read_any, read_baskets
-from tests.sources.reading import account, baskets, refusal, saved
+from hushmine.sources import ReadOptions, read_any, read_baskets
+from tests.sources.reading import account, baskets, baskets_of, refusal, saved
 
 SHOP = [["bread", "milk", "tea"], ["milk"], ["bread", "milk"], ["jam", "tea"], ["bread", "jam"]]
 ITEMS = ["bread", "jam", "milk", "tea"]
@@ -229,3 +229,16 @@ def test_public_baskets(real_data, name, layout, count, items):
     found, reading = read_any(real_data / "baskets" / name)
     assert (found.count, len(found.keys)) == (count, items)
     assert f"layout {layout}" in "".join(reading.lines())
+
+
+def test_the_keys_of_long_baskets_follow_their_order(tmp_path, small_memory):
+    rows = [[f"k{n % 400}", n % 2, f"k{n % 400} {n % 2}"] for n in range(1200)]
+    path = saved(tmp_path, lines([["who", "day", "item"], *rows]))
+    found, reading = read_baskets(path, ReadOptions(by=("who", "day")))
+    assert [[" ".join(key)] for key in reading.basket_ids().rows()] == baskets_of(found)
+    assert read_baskets(SHOP)[1].basket_ids is None
+
+
+def test_quotes_show_which_mark_separates(tmp_path):
+    path = saved(tmp_path, 'a,"""b",c &amp; d\nc &amp; d,a\n' * 2)
+    assert baskets(path) == [['"b', "a", "c &amp; d"], ["a", "c &amp; d"]] * 2

@@ -81,6 +81,7 @@ def test_text_goes_to_the_scheduler_as_a_place_in_the_file(tmp_path):
 
 
 def lose_a_holder(cluster, shard):
+    list(shard.map(id))  # Wait until every part is somewhere.
     with Client(cluster, set_as_default=False) as client:
         client.restart_workers([min(holders(cluster, shard))])
 
@@ -94,6 +95,22 @@ def test_a_lost_workers_parts_are_made_again(tmp_path, cluster, scheduler):
     lose_a_holder(cluster, moved)
     assert [part.tolist() for part in moved.map(np.copy)] == before
     assert sum(map(len, before)) == found.count
+
+
+def test_a_worker_lost_in_mid_job_changes_nothing(tmp_path, cluster, scheduler, cli, monkeypatch):
+    command = ["cluster", samples.table_file(tmp_path, "t.csv"), "-k", 4, "--min-cell", 5, "--json"]
+    expected, derive, losses = cli(*command).json, workers.DaskShard.derive, []
+
+    def derive_and_lose(shard, function):
+        derived = derive(shard, function)
+        if len(losses) < 2:
+            losses.append(lose_a_holder(cluster, derived))
+        return derived
+
+    monkeypatch.setattr(workers.DaskShard, "derive", derive_and_lose)
+    found = cli(*command, "--scheduler", scheduler).json
+    assert len(losses) == 2
+    assert all(found[key] == expected[key] for key in ("centers", "sizes", "sse"))
 
 
 def test_a_file_that_changed_is_not_read_again(tmp_path, cluster, scheduler):

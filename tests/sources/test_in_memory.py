@@ -117,6 +117,12 @@ def test_baskets(data):
     assert baskets(data) == [["0", "2"], [], ["1", "2"]]
 
 
+def test_an_unused_column_is_no_item():
+    frame = pd.DataFrame({"a": [True, True], "unused": [False, False], "b": [False, True]})
+    assert list(read_baskets(frame)[0].keys) == ["a", "b"]
+    assert baskets(frame) == [["a"], ["a", "b"]]
+
+
 def test_every_string_in_a_list_is_an_item():
     odd = ["NA", "a,b", 'say "x"', "\0", "two\nlines", "é" * 300, str(2**70), "-5"]
     assert baskets([[*odd[:-2], 2**70, -5], odd]) == [sorted(odd)] * 2

@@ -4,6 +4,7 @@ A source is a path, a folder, a glob or a database URL; or a NumPy array, a pand
 a SciPy sparse matrix, or a list of rows or baskets. Polars is imported only once one is read.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from hushmine.data import Baskets, Table
@@ -34,5 +35,6 @@ def read_any(source: Any, options: ReadOptions = _DEFAULTS) -> tuple[Table | Bas
     """As baskets if the options or the first rows say so, and otherwise as a table."""
     from hushmine.sources import dispatch
 
+    source = list(source) if isinstance(source, Iterator) else source
     wants_baskets = dispatch.holds_baskets(source, options)
     return (read_baskets if wants_baskets else read_table)(source, options)

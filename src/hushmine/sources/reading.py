@@ -1,6 +1,11 @@
 """What was done to read a source, in words. It stays with the member."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass
@@ -8,6 +13,8 @@ class Reading:
     name: str
     facts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    basket_ids: "Callable[[], pl.DataFrame] | None" = field(default=None, repr=False)
+    """In the long layout: reads each basket's key columns, in the order of the baskets."""
 
     def lines(self) -> list[str]:
         return [f"{self.name}: {fact}" for fact in self.facts] + [

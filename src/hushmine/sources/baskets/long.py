@@ -4,17 +4,20 @@ Each row becomes a few floats, so that `Shard.regroup` can bring a basket's rows
 """
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from hushmine.data import BasketPart, Floats, Ints
+from hushmine.data import BasketPart, Floats, Ints, Shard
+from hushmine.errors import InputError
 from hushmine.sources.baskets import raw
 from hushmine.sources.baskets.plan import BasketPlan
 from hushmine.sources.baskets.rows import numbered
 from hushmine.sources.cells import NO_NAME, as_text, blank_rows
 from hushmine.sources.chunks import Chunk
+from hushmine.sources.source import Source
 
 # The key is 104 bits of hash, in two floats that hold them exactly.
 _KEY_HIGH, _KEY_LOW, _DATE, _ITEM = range(4)
@@ -30,6 +33,8 @@ class LongRows(NamedTuple):
 
 class Grouped(NamedTuple):
     baskets: BasketPart
+    keys: Floats
+    """The hash of each basket's key."""
     spanning: int
     """How many baskets have rows of several dates."""
 
@@ -46,16 +51,36 @@ def long_rows(plan: BasketPlan, chunk: Chunk) -> tuple[LongRows, int, int]:
         keyless -= int(blank_rows(frame).sum())
     kept, keys = frame.filter(keyed), keys.filter(keyed)
     codes, names = numbered(as_text(kept[plan.columns[0]]).fill_null(""))
-    # With the cells' lengths in front, no two keys join into the same text.
-    lengths = [pl.col(name).str.len_bytes() for name in keys.columns[:-1]]
-    key = keys.select(pl.concat_str(*lengths, pl.all(), separator=" ")).to_series()
     rows = np.empty((kept.height, 4))
-    rows[:, _KEY_HIGH], rows[:, _KEY_LOW] = _hashed(key, 1), _hashed(key, 2)
+    rows[:, _KEY_HIGH], rows[:, _KEY_LOW] = _key_hashes(keys)
     rows[:, _DATE], rows[:, _ITEM] = _NO_DATE, codes
     if plan.date is not None:
         days = as_text(kept[plan.date]).str.replace(r"[ T][0-9]{1,2}:.*", "")
         rows[:, _DATE] = np.where(days.is_null().to_numpy(), _NO_DATE, _hashed(days, 0))
     return LongRows(rows, names, np.bincount(codes, minlength=len(names))), keyless, frame.height
+
+
+def _key_hashes(keys: pl.DataFrame) -> tuple[Floats, Floats]:
+    # With the cells' lengths in front, no two keys join into the same text.
+    lengths = [pl.nth(place).str.len_bytes() for place in range(keys.width - 1)]
+    key = keys.select(pl.concat_str(*lengths, pl.all(), separator=" ")).to_series()
+    return _hashed(key, 1), _hashed(key, 2)
+
+
+def basket_keys(source: Source, plan: BasketPlan, groups: Shard[Grouped]) -> pl.DataFrame:
+    """Few runs need the keys themselves, so they are read again and matched by their hashes."""
+    seen = pl.concat(
+        pl.DataFrame(as_text(rows[name]) for name in plan.by).drop_nulls().unique()
+        for _, rows in source.frames(source.chunks())
+    ).unique()
+    known = pl.DataFrame(_key_hashes(seen), ["high", "low"], orient="col").with_row_index()
+    wanted = pl.DataFrame(
+        np.concatenate(list(groups.map(attrgetter("keys")))), ["high", "low"], orient="row"
+    )
+    places = wanted.join(known, ["high", "low"], "left", maintain_order="left")["index"]
+    if places.has_nulls():
+        raise InputError(f"{source.name} changed while it was in use. Run the command again.")
+    return seen[places]
 
 
 def _hashed(text: pl.Series, seed: int) -> Floats:
@@ -98,4 +123,6 @@ def grouped(items: int, rows: Floats) -> Grouped:
     codes = rows[:, _ITEM].astype(np.int32) - raw.DROPPED
     ordered = raw.from_pairs(baskets, codes, [""] * (items + 1), count)
     table = np.arange(raw.DROPPED, items, dtype=np.int32)
-    return Grouped(raw.distinct(ordered.offsets, ordered.codes, table, items), spanning)
+    return Grouped(
+        raw.distinct(ordered.offsets, ordered.codes, table, items), rows[is_first, :_DATE], spanning
+    )

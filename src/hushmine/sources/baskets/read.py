@@ -58,6 +58,7 @@ def baskets_from(source: Source, plan: BasketPlan) -> Baskets:
         .regroup(partial(long.destination, count), count)
         .derive(partial(long.grouped, len(vocabulary.keys)))
     )
+    reading.basket_ids = partial(long.basket_keys, source, plan, groups)
     if itemless := written.get(""):
         reading.warnings.append(f"no item in {counted(itemless, 'row')}; their baskets still count")
     if keyless:

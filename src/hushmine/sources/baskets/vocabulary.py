@@ -43,6 +43,9 @@ def vocabulary_of(
     written: dict[str, int], options: ReadOptions, missing: Collection[str], reading: Reading
 ) -> Vocabulary:
     """`missing` holds the marks that are no item, besides those of `--na`."""
+    unused = {} if all(written.values()) else dict.fromkeys(written, DROPPED)
+    if unused:
+        written = {name: count for name, count in written.items() if count}
     names = list(written)
     keys = _keys(names, options)
     known = set(keys)
@@ -51,7 +54,7 @@ def vocabulary_of(
     if absent := [item for key, item in ignored.items() if key not in known]:
         reading.facts.append(f"no item is written as {listed(absent)}")
     plain = known.isdisjoint([*ignored, *(_key(mark, options) for mark in marks)])
-    if plain and len(known) == len(names) and not options.aliases and all(written.values()):
+    if plain and len(known) == len(names) and not options.aliases:
         numbers = dict(zip(names, range(len(names)), strict=True))
         found = Vocabulary(keys, names if keys is names else list(map(_spelling, names)), numbers)
     else:
@@ -61,7 +64,7 @@ def vocabulary_of(
         if word in found.keys:
             shown = found.spellings[found.keys.index(word)]
             reading.warnings.append(f"if {shown!r} is no real item, use --ignore-item {shown}")
-    return found
+    return found._replace(numbers=unused | found.numbers) if unused else found
 
 
 def _key(name: str, options: ReadOptions) -> str:
@@ -105,7 +108,7 @@ def _merged(
             key = _key(spelling, options)
         if name.strip() in marks or own_key in ignored or key in ignored:
             dropped[spelling] += count
-        elif count:
+        else:
             numbers[name] = number = order.setdefault(key, len(order))
             uses[number, spelling] = uses.get((number, spelling), 0) + count
     # The commonest spelling comes last and stays. A tie never depends on the order of rows.

@@ -238,6 +238,8 @@ def _separator(text: str, suffix: str, options: ReadOptions, usual: str | None) 
         return declared[1] if declared[1] != '"' else ","
     bare = _QUOTED.sub("q", text) if '"' in text else text
     present = [mark for mark in "\t;|," if mark in bare and mark != options.decimal]
+    if '"' in text:
+        present = [mark for mark in present if _quotes_are_regular(text.encode(), mark)] or present
     lines: Iterator[str]
     lines = (line for line in io.StringIO(bare) if line.strip() and line[0] not in "#%@")
     if present:

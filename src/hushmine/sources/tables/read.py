@@ -76,7 +76,7 @@ def _read(source: Source, plan: TablePlan) -> Table:
         source.reading.facts.append(f"passed over {counted(tally.rows['blank'], 'empty row')}")
     if tally.rows["totals"]:
         source.reading.warnings.append("a last row of totals is left out")
-    rows, index = parts.view(attrgetter("rows")), partial(parts.map, attrgetter("where"))
+    rows, index = parts.view(attrgetter("rows")), partial(parts.map, _index)
     return Table(source.name, plan.used, tally.rows["usable"], rows, index)
 
 
@@ -208,8 +208,13 @@ def _complaint(name: str, value: str, is_number: bool, plan: TablePlan) -> str:
 
 
 def _ids(frame: pl.DataFrame, name: str) -> pl.Series:
-    ids = frame.get_column(name, default=pl.Series(name, dtype=pl.String).clear(frame.height))
-    return ids if ids.dtype.is_integer() else as_text(ids)
+    return frame.get_column(name, default=pl.Series(name, dtype=pl.String).clear(frame.height))
+
+
+def _index(part: _Part) -> RowIndex:
+    """Ids are tidied only here, since most runs never write them."""
+    usable, ids = part.where
+    return RowIndex(usable, ids if ids is None or ids.dtype.is_integer() else as_text(ids))
 
 
 def _row_of_totals(frame: pl.DataFrame) -> int | None:
