@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from hushmine import limits
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LOCAL_COMMANDS = ("cluster", "compare", "itemsets", "rules", "apply", "inspect", "audit")
@@ -57,3 +59,11 @@ def test_links_and_named_tests_exist(page):
 def test_an_example_finds_what_was_planted(example, expected, capsys):
     runpy.run_path(str(ROOT / "examples" / f"{example}.py"))
     assert expected in capsys.readouterr().out
+
+
+def test_the_limits_page_states_every_limit():
+    rows = re.findall(r"\| ([\d,e]+) \| `(\w+)` \|", (ROOT / "docs/limits.md").read_text("utf-8"))
+    stated = {name: float(value.replace(",", "")) for value, name in rows}
+    assert stated == {
+        name: value for name, value in vars(limits).items() if name.startswith("MAX_")
+    }

@@ -1,6 +1,7 @@
 """No total, or difference of totals, rests on fewer than min_cell of a member's rows."""
 
 import math
+import hashlib
 from collections import Counter
 
 import numpy as np
@@ -162,3 +163,19 @@ def test_a_column_that_one_member_fills_does_not_show_its_row_count():
     view = View(table(sites[0]).columns, "euclidean", 5, False)
     pooled = Moments.of_parts(cut_into_blocks(view, "site", None, own).moments for own in sites)
     assert math.gcd(*pooled.sums) % 101
+
+
+@pytest.mark.parametrize(
+    ("distance", "scaled", "digest"),
+    [
+        ("euclidean", False, "c637c7556b26621a"),
+        ("euclidean", True, "5e6d27daf2678f64"),
+        ("cosine", True, "9d2cd829bca2d58d"),
+    ],
+)
+def test_blocks_are_those_of_every_release(distance, scaled, digest):
+    # Totals over one release's blocks, less totals over another's, could be single rows.
+    rows = (np.arange(20_000 * 18).reshape(-1, 18) ** 2 % 10_007 * np.arange(1, 19)).astype(float)
+    cut = cut_into_blocks(View(table(rows).columns, distance, 5, scaled), "site", None, rows)
+    assert hashlib.sha256(cut.counts.tobytes() + cut.means.tobytes()).hexdigest()[:16] == digest
+    assert blocks._VALUES_PER_PART == 2**23

@@ -80,9 +80,8 @@ def _pieces(
         if size >= 0.95 * wanted or stalled == 2 or (step > usual_steps and size >= 2 * job.k):
             break
         splits = min(math.ceil(size * (_GROWTH - 1)), wanted - size)
-        splits = (
-            min(size, room - size) if stalled else splits
-        )  # The widest may all be single blocks.
+        if stalled:  # The widest may all be single blocks.
+            splits = min(size, room - size)
         centers = _split_widest(pieces, pieces.means, splits, frame, rng)
     return pieces
 

@@ -17,7 +17,7 @@ def method(job: ClusterJob) -> str:
 
 def describe(job: ClusterJob | ItemsetJob) -> list[str]:
     """What is asked, with every setting of the job."""
-    asked = _describe_clusters(job) if isinstance(job, ClusterJob) else _describe_itemsets(job)
+    asked = _describe_clusters(job) if isinstance(job, ClusterJob) else job.in_words()
     segments = f" with {job.segments} segments" if job.protocol == "extended-rk" else ""
     return [
         *asked,
@@ -39,15 +39,19 @@ def openings(job: ClusterJob | ItemsetJob) -> list[str]:
             "Which beginnings of the items' coded names are common. A member who guesses a rare "
             "item's name can sometimes tell from this that someone holds it.",
         ]
+    blocks = (
+        f"A member's rows enter these only in fixed blocks of at least {job.min_cell}."
+        if job.min_cell > 1
+        else "With min_cell 1, the difference of two such totals can be a single row."
+    )
+    each_k = ["For each k, an error figure computed from those blocks."] if job.k_from else []
     return [
         "The total number of rows, and each column's pooled mean and variance.",
-        "At each step, the pooled count, column sums and spread of each working cluster. "
-        + (
-            f"A member's rows enter these only in fixed blocks of at least {job.min_cell}."
-            if job.min_cell > 1
-            else "With min_cell 1, the difference of two such totals can be a single row."
-        ),
-        "The final centers, the pooled size of each cluster, and one pooled error figure (SSE).",
+        f"At each step, the pooled count, column sums and spread of each working cluster. {blocks}",
+        *each_k,
+        "The final centers, the pooled size of each cluster, and one pooled error figure (SSE). "
+        "Sizes and SSE count rows one by one, so they can show how far an unnamed row lies from "
+        "the border between two clusters.",
     ]
 
 
@@ -68,7 +72,3 @@ def _describe_clusters(job: ClusterJob) -> list[str]:
         )
     start = "Start from centers that the requester chose." if job.init else f"Seed: {job.seed}."
     return [*lines, start]
-
-
-def _describe_itemsets(job: ItemsetJob) -> list[str]:
-    return job.in_words()

@@ -1,4 +1,4 @@
-"""The files that `--out` writes. They hold pooled figures only; labels are written beside them."""
+"""The files that `--out` writes. None holds a row; a caller writes any labels beside them."""
 
 from pathlib import Path
 from typing import Any
