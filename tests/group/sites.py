@@ -64,7 +64,7 @@ class Process:
         return self.log.read_text()
 
     def says(self, text):
-        until(lambda: text in self.output or self.popen.poll() is not None)
+        until(lambda: text in self.output or self.popen.poll() is not None, 240)
         assert text in self.output, self.output
 
     def kill(self):

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
-from hushmine.errors import InputError, LostError, RefusedError
+from hushmine.errors import LostError, RefusedError
 from hushmine.feedback import Feedback
 from hushmine.group import runner, sharing
 from hushmine.group.meeting import Meeting
@@ -223,7 +223,7 @@ def test_a_disk_that_fills_ends_the_job_with_a_cause_and_loses_nothing(willing):
         process.rlimit(psutil.RLIMIT_FSIZE, (0, endless))
 
     north.run(feedback=at_openings({2: fill}))  # West signs, and then cannot keep the result.
-    with pytest.raises((LostError, InputError), match="west"):
+    with pytest.raises(LostError, match="west"):
         north.run(timeout=2)
     assert not west.member.results() and not list(west.home.rglob("*.new"))
 

@@ -1,5 +1,6 @@
 """Staying online: approved jobs run here, each on a thread of its own."""
 
+import contextlib
 import gc
 import secrets
 import threading
@@ -50,7 +51,7 @@ class Server:
         self.session = Session(store, on_change=self._act)
         self.session.on_trouble = self._tell
         self.active = False
-        self._report = report
+        self._listener = report
         self._jobs: dict[str, Activity] = {}
         self._threads: list[threading.Thread] = []
         cases = self.session.books.state.cases
@@ -96,6 +97,10 @@ class Server:
     def jobs(self) -> list[Activity]:
         """Newest first."""
         return list(self._jobs.values())[::-1]
+
+    def _report(self, news: str) -> None:
+        with contextlib.suppress(OSError):  # A log on a full disk must not stop the server.
+            self._listener(news)
 
     def _act(self) -> None:
         """On the session's thread, after each of its reviews."""
