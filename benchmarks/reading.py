@@ -25,8 +25,13 @@ def _csv(bench, frame):
     path = bench.scratch / "clean.csv"
     frame.write_csv(path, float_precision=6)
     work = f"{frame.height:,} x {frame.width} ({path.stat().st_size / 1e6:.0f} MB)"
-    peers, expected = bench.time(lambda: pl.read_csv(path))
-    ours, (table, _) = bench.time(lambda: read_table(path))
+    # In turns, so that a busy moment slows both alike.
+    timings = []
+    for _ in range(bench.repeats):
+        peers, expected = bench.time(lambda: pl.read_csv(path), 1)
+        ours, (table, _) = bench.time(lambda: read_table(path), 1)
+        timings.append((ours, peers))
+    ours, peers = np.median(timings, axis=0)
     numbers = expected.select(pl.selectors.float()).to_numpy()
     bench.agree(work, np.array_equal(np.concatenate(table.rows.parts), numbers))
     bench.compare(work, ours, "polars", peers)
