@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class Shard(Protocol[Part_co]):
 
 
 @dataclass(frozen=True)
-class MemoryShard(Generic[Part]):
+class MemoryShard(Shard[Part]):
     parts: Sequence[Part]
 
     def map(self, function: Callable[[Part], R]) -> Iterator[R]:

@@ -113,7 +113,7 @@ class Source:
         self._begun = chain(seen, rest)
         if not any(map(len, frames)):
             raise InputError(f"{self.name} has column names but no rows.")
-        return pl.DataFrame(stacked([rows[name] for rows in frames]) for name in self.names)
+        return pl.DataFrame([stacked([rows[name] for rows in frames]) for name in self.names])
 
     def frames(
         self, chunks: Iterator[Placed], limit: int | None = None
