@@ -147,7 +147,7 @@ def letters_(data):
         reading=[],
         fingerprints={"table": b"t", "baskets": b"b"},
         min_cell=5,
-        rule=Rule(["table"], ROSTER.head, None),
+        rule=Rule("table", ROSTER.head, None),
     )
     membership = Membership(ROSTER.group_id, "ws://127.0.0.1", bytes(32))
     state = State(membership=membership, confirmed=ROSTER.head, shares={"d": share})

@@ -123,8 +123,8 @@ def beyond_rule(books: Books, share: Share, request: Request) -> str | None:
         return "this data set has no standing approval"
     if rule.roster_head != request.roster_head:
         return "the standing approval is for another roster"
-    if view.kind not in rule.kinds:
-        return f"the standing approval is for reading the data as {KIND_WORDS[share.kind]}"
+    if view.kind != rule.kind:
+        return f"the standing approval is for reading the data as {KIND_WORDS[rule.kind]}"
     # Until a job has fixed the rule's view, one that is approved and still to run stands in.
     views = [rule.view] if rule.view else [one.view for one in coming_exposures(books, share)]
     if changes := next((view_changes(one, view) for one in views if one != view), None):
@@ -159,7 +159,7 @@ def record_exposure(books: Books, case: Case, fingerprint: bytes) -> None:
     if fingerprint != case.fingerprint:
         raise _changed()
     books.state.exposures = [*(one for one in books.state.exposures if one != exposure), exposure]
-    if share.rule and share.rule.view is None and exposure.view.kind in share.rule.kinds:
+    if share.rule and share.rule.view is None and exposure.view.kind == share.rule.kind:
         share.rule.view = exposure.view
 
 

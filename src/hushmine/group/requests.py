@@ -120,7 +120,7 @@ def approve(books: Books, case: Case, *, standing: bool) -> None:
     if case.fingerprint is None:
         desk.approve(books, case, share)
     if standing:
-        share.rule = Rule([view.kind], books.roster.head, view)
+        share.rule = Rule(view.kind, books.roster.head, view)
         text = f"{books.me.name} made this job's roster and choices its standing approval."
         books.log("approval", text, case.request.id)
 

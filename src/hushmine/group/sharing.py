@@ -130,7 +130,7 @@ def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
         last = earlier[-1].view if earlier else None
         columns = set(map(canonical, new.columns))
         usable = last and last.min_cell >= new.min_cell and columns >= set(last.columns)
-        new.rule = Rule([new.kind], membership.working_head(books), last if usable else None)
+        new.rule = Rule(new.kind, membership.working_head(books), last if usable else None)
     shares[key] = new
     books.log(
         "share",

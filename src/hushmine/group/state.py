@@ -37,7 +37,7 @@ class View(msgspec.Struct, frozen=True):
 class Rule(msgspec.Struct):
     """A standing approval."""
 
-    kinds: list[Kind]
+    kind: Kind
     roster_head: bytes | None
     """None until this member has confirmed a roster that is large enough for a job."""
     view: View | None
