@@ -1,6 +1,6 @@
 """A member's rows as job programs see them, wherever they are kept."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
@@ -45,7 +45,8 @@ class Shard(Protocol[Part_co]):
 
 @dataclass(frozen=True)
 class MemoryShard(Shard[Part]):
-    parts: Sequence[Part]
+    parts: Iterable[Part]
+    """Can be gone through more than once."""
 
     def map(self, function: Callable[[Part], R]) -> Iterator[R]:
         return map(function, self.parts)
@@ -58,8 +59,22 @@ class MemoryShard(Shard[Part]):
     def regroup(
         self: "MemoryShard[Any]", destination: Callable[[Floats], Ints], parts: int
     ) -> "MemoryShard[Floats]":
-        pieces = [scatter(rows, destination, parts) for rows in self.parts]
-        return MemoryShard([gather(*column) for column in zip(*pieces, strict=True)])
+        if parts == 1:
+            return MemoryShard([gather(*self.parts)])
+        chosen = [_row_numbers(rows, destination, parts) for rows in self.parts]
+        return MemoryShard(_Regrouped(self.parts, chosen))
+
+
+@dataclass(frozen=True)
+class _Regrouped:
+    """Copies each new part only while it is in use, so the data is never in memory twice."""
+
+    old_parts: Iterable[Floats]
+    row_numbers: Sequence[Sequence[Ints]]
+
+    def __iter__(self) -> Iterator[Floats]:
+        for chosen in zip(*self.row_numbers, strict=True):
+            yield gather(*map(partial(np.take, axis=0), self.old_parts, chosen))
 
 
 def add_up(shard: Shard[Part], function: Callable[[Part], Array]) -> Array:
@@ -71,10 +86,14 @@ def scatter(rows: Floats, destination: Callable[[Floats], Ints], parts: int) -> 
     """The first half of `regroup`: one part's rows, by the part that they go to."""
     if parts == 1:
         return [rows]
+    return [rows.take(chosen, axis=0) for chosen in _row_numbers(rows, destination, parts)]
+
+
+def _row_numbers(rows: Floats, destination: Callable[[Floats], Ints], parts: int) -> list[Ints]:
     targets = destination(rows)
     order = np.argsort(targets.astype(np.min_scalar_type(parts)), kind="stable")
     edges = np.cumsum(np.bincount(targets, minlength=parts))[:-1]
-    return np.split(rows.take(order, axis=0), edges)
+    return np.split(order, edges)
 
 
 def gather(*pieces: Floats) -> Floats:

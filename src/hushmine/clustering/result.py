@@ -4,6 +4,7 @@ import math
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from hushmine.clustering.job import ClusterJob
 
@@ -61,7 +62,7 @@ def flaw_in(found: Clusters, job: ClusterJob) -> str | None:
     vectors += [node.center for node in tree] + ([found.divisors] if found.divisors else [])
     if found.columns != list(job.columns) or any(len(row) != len(job.columns) for row in vectors):
         return "its centers do not match its columns"
-    if not all(abs(value) <= _LARGEST for row in vectors for value in row):
+    if not np.abs(vectors).max() <= _LARGEST:
         return "it holds an impossible number"
     if not 0 <= found.sse < math.inf:
         return "its SSE is impossible"
