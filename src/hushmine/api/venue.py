@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from hushmine import limits
-from hushmine.data import Data, Table
+from hushmine.data import Baskets, Data, Table
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
 from hushmine.jobs.result import Mode, Result
 from hushmine.jobs.run import Job, default_min_cell, run_local
 from hushmine.secure.rehearsal import check_size
-from hushmine.sources import Reading, ReadOptions, read_baskets, read_table
+from hushmine.sources import Reading, ReadOptions, read_baskets, read_table, source_name
 from hushmine.text import canonical
 
 if TYPE_CHECKING:
     from hushmine.group.member import Member
 
 Kind = Literal["table", "baskets"]
+_Reader = Callable[..., tuple[Data, Reading]]
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,14 @@ class Venue:
 
 
 def local_venue(sources: Sequence[Any], kind: Kind, options: ReadOptions) -> Venue:
-    if len(sources) != 1:
-        check_size(len(sources))
-    read: Callable[..., tuple[Data, Reading]] = read_table if kind == "table" else read_baskets
-    data, readings = zip(*(read(source, options) for source in sources), strict=True)
+    read: _Reader = read_table if kind == "table" else read_baskets
+    if len(sources) == 1:
+        alone, reading = read(sources[0], options)
+        return venue_on([alone], [reading])
+    check_size(len(sources))
+    sites = (_read_site(read, one, options, f"site {n}") for n, one in enumerate(sources, 1))
+    data, readings = zip(*sites, strict=True)
+    _require_headers_alike(data, readings)
     if kind == "table":
         _require_same_columns(data)
     return venue_on(data, readings)
@@ -71,6 +76,34 @@ def group_venue(
         shared.min_cell,
         lambda job, feedback: member.run(dataset, job, timeout=timeout, feedback=feedback),
     )
+
+
+def _read_site(read: _Reader, source: Any, options: ReadOptions, site: str) -> tuple[Data, Reading]:
+    """Among several sources, every error must say which one it is about."""
+    try:
+        return read(source, options, site)
+    except InputError as error:
+        if (name := source_name(source, site)) in str(error):
+            raise
+        raise InputError(f"{name}: {error}") from None
+
+
+def _require_headers_alike(data: Sequence[Data], readings: Sequence[Reading]) -> None:
+    """Cutting a file in pieces leaves its header in the first, and the rest with x0, x1, ..."""
+    sources = list(zip(data, readings, strict=True))
+    bare = next((one for one, how in sources if how.headerless), None)
+    named = next((one for one, how in sources if not how.headerless), None)
+    if isinstance(bare, Table) and isinstance(named, Table):
+        differ = set(map(canonical, bare.columns)) != set(map(canonical, named.columns))
+    elif isinstance(bare, Baskets) and isinstance(named, Baskets):
+        differ = set(bare.keys).isdisjoint(named.keys)
+    else:
+        return
+    if differ:
+        raise InputError(
+            f"{bare.name} has no header row, so its columns cannot be matched with those of "
+            f"{named.name}. Add the header, or name them with --rename x0=NAME and so on."
+        )
 
 
 def _require_same_columns(tables: Sequence[Table]) -> None:

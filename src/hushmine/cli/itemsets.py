@@ -1,10 +1,10 @@
 """`hushmine itemsets` and `hushmine rules`, and `apply` for their results."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -18,6 +18,9 @@ from hushmine.itemsets.ratio import Ratio
 from hushmine.itemsets.result import Itemsets
 from hushmine.jobs.result import Result
 from hushmine.sources import ReadOptions, read_baskets
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _CONFIDENCE_TO_RECOMMEND = Ratio(1, 2)
 
@@ -150,14 +153,27 @@ def recommend(
         note(line)
     if found.keys and set(found.keys).isdisjoint(baskets.keys):
         note(f"No item of {baskets.name} is in the result. Check how it is read, or use --aliases.")
+    keys = how.basket_ids() if how.basket_ids else None
+
+    def offers(*, as_text: bool) -> Iterator["pl.DataFrame"]:
+        for frame in recommendations(job, found, baskets, top, as_text=as_text):
+            yield frame if keys is None else _with_keys(frame, keys)
+
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        write_csv(
-            recommendations(job, found, baskets, top, as_text=True), out / "recommendations.csv"
-        )
+        write_csv(offers(as_text=True), out / "recommendations.csv")
         note(f"Saved in {out / 'recommendations.csv'}.")
     if as_json:
-        rows = msgspec.Raw(json_rows(recommendations(job, found, baskets, top)))
+        rows = msgspec.Raw(json_rows(offers(as_text=False)))
         click.echo(msgspec.json.encode({"rows": baskets.count, "recommendations": rows}))
     elif not out:
-        write_csv(recommendations(job, found, baskets, top, as_text=True), sys.stdout.buffer)
+        write_csv(offers(as_text=True), sys.stdout.buffer)
+
+
+def _with_keys(offers: "pl.DataFrame", keys: "pl.DataFrame") -> "pl.DataFrame":
+    """Each basket's key columns, after its number."""
+    from hushmine.jobs.csv_files import unused_name
+
+    for place, key in enumerate(keys[offers["basket"] - 1], 1):
+        offers.insert_column(place, key.alias(unused_name(key.name, offers.columns)))
+    return offers

@@ -52,7 +52,11 @@ _TABLE = (
     _table("--id", metavar="COL", help="The column that identifies a row."),
 )
 _BASKET = (
-    _basket("--layout", type=click.Choice(get_args(Layout)), help="How rows hold baskets."),
+    _basket(
+        "--layout",
+        type=click.Choice(get_args(Layout), case_sensitive=False),
+        help="How rows hold baskets.",
+    ),
     _basket("--by", **_LIST, help="Long layout: the columns that identify a basket."),
     _basket("--item", metavar="COL", help="Long layout: the column of items."),
     _basket("--aliases", metavar="FILE", callback=_absolute, help="Local and common spellings."),

@@ -2,13 +2,14 @@
 
 A source is a path, a folder, a glob or a database URL; or a NumPy array, a pandas or polars frame,
 a SciPy sparse matrix, or a list of rows or baskets. Polars is imported only once one is read.
+`name` is what messages call a source that has no path or URL.
 """
 
 from collections.abc import Iterator
 from typing import Any
 
 from hushmine.data import Baskets, Table
-from hushmine.sources.address import source_name
+from hushmine.sources.address import IN_MEMORY, source_name
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
 
@@ -17,17 +18,21 @@ __all__ = ["ReadOptions", "Reading", "read_any", "read_baskets", "read_table", "
 _DEFAULTS = ReadOptions()
 
 
-def read_table(source: Any, options: ReadOptions = _DEFAULTS) -> tuple[Table, Reading]:
+def read_table(
+    source: Any, options: ReadOptions = _DEFAULTS, name: str = IN_MEMORY
+) -> tuple[Table, Reading]:
     from hushmine.sources import dispatch
 
-    reading = Reading(source_name(source))
+    reading = Reading(source_name(source, name))
     return dispatch.table(source, options, reading), reading
 
 
-def read_baskets(source: Any, options: ReadOptions = _DEFAULTS) -> tuple[Baskets, Reading]:
+def read_baskets(
+    source: Any, options: ReadOptions = _DEFAULTS, name: str = IN_MEMORY
+) -> tuple[Baskets, Reading]:
     from hushmine.sources import dispatch
 
-    reading = Reading(source_name(source))
+    reading = Reading(source_name(source, name))
     return dispatch.baskets(source, options, reading), reading
 
 

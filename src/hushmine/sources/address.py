@@ -13,15 +13,17 @@ _SECRET_LOGIN = re.compile(
 )
 _HIDDEN = "***"
 
+IN_MEMORY = "the data"
+
 
 def is_url(source: str) -> bool:
     return _URL.match(source) is not None
 
 
-def source_name(source: Any) -> str:
+def source_name(source: Any, in_memory: str = IN_MEMORY) -> str:
     """What messages and records call a source."""
     if not isinstance(source, str | os.PathLike):
-        return "the data"
+        return in_memory
     text = _SECRET_SETTING.sub(rf"\1{_HIDDEN}", os.fsdecode(source))
     if url := _URL.match(text):
         login, at, place = url[2].rpartition("@")

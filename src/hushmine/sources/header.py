@@ -43,7 +43,8 @@ def find_top(head: Grid, header: bool | None) -> Top:
     first = _below_title(head, typed, width)
     above: list[int] = []
     for place in range(first, min(len(head), first + _TITLE_ROWS)):
-        if _is_data(head[place], typed, width):
+        named = any(_names_all(head[earlier], typed, width) for earlier in above)
+        if _is_data(head[place], typed, width, below_names=named):
             break
         if any(head[place]):
             above.append(place)
@@ -78,12 +79,19 @@ def _mostly_values(cells: list[str]) -> bool:
     return 2 * sum(map(_is_value, given)) > len(given)
 
 
-def _is_data(row: list[str], typed: list[int], width: int) -> bool:
-    """Whether the row is data beyond doubt."""
+def _names_all(row: list[str], typed: list[int], width: int) -> bool:
+    """Whether the row names every column of values, but perhaps for an index."""
+    return len(row) == width and all(
+        _is_name(row[place]) or (place == 0 and not row[0]) for place in typed
+    )
+
+
+def _is_data(row: list[str], typed: list[int], width: int, *, below_names: bool = False) -> bool:
+    """Whether the row is data beyond doubt. 0, 1, 2 could be a header, unless it is below one."""
     cells = [row[place] for place in typed if place < len(row)]
     if len(row) < width or not any(map(_is_value, cells)) or any(map(_is_name, cells)):
         return False
-    return 2 * filled(row) > width and not _is_numbered(cells)
+    return 2 * filled(row) > width and (below_names or not _is_numbered(cells))
 
 
 def _fullness(row: list[str], width: int) -> int:
@@ -117,6 +125,8 @@ def _is_comment(row: list[str], width: int) -> bool:
 
 
 def _is_header(row: list[str], below: Grid, typed: list[int]) -> bool:
+    if typed == [0] and not row[0] and _counts_rows([other for other in below if any(other)]):
+        typed = []  # An index with no name says nothing of the columns beside it.
     cells = [row[place] for place in typed if place < len(row)]
     if cells:
         fractions = any(looks_numeric(cell) and "." in cell for cell in cells)

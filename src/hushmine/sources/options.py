@@ -56,4 +56,4 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
         """The character that `delimiter` is or names."""
         if self.delimiter is None:
             return None
-        return _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+        return _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)

@@ -149,6 +149,9 @@ class Source:
         return [own.get(canonical(name), name) for name in names]
 
     def _describe(self, top: Top) -> None:
+        known = set(map(canonical, self.names))
+        if absent := [old for old, new in self.options.rename if canonical(new) not in known]:
+            self.reading.facts.append(f"--rename found no column called {listed(absent)}")
         if self.first.columns is not None:
             return
         if titles := sum(map(any, self.first.head[: top.titles])):
@@ -156,6 +159,7 @@ class Source:
         if top.names and self.options.header is None and all(map(str.isdigit, top.names)):
             self.reading.warnings.append("the first row names the columns. If not, use --no-header")
         if top.names is None:
+            self.reading.headerless = True
             self.reading.facts.append(
                 "the first row is data, so the columns are called x0, x1, ... (or use --header)"
             )

@@ -27,6 +27,7 @@ ITEM = re.compile(
     r"(?:item|product|article|sku|stock|drug|diagnosis)(?:s|\(s\))?"
     f"(?: ?(?:name|description|desc)|{_NUMBER})|description"
 )
+DATE = re.compile(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4})")
 _SERIAL = re.compile(r"(\D*)([0-9]{1,9})")
 _GRID_CELLS = 100_000
 
@@ -87,7 +88,11 @@ def guess_layout(source: Source) -> Layout | None:
         return "basket" if holds_lists(cells) else "long"
     if names and source.first.form == "ARFF":
         return "table"
-    return _baskets_or_categories(names, regular, cells, len(regular) == len(rows) and not titled)
+    # Among a handful of baskets, the first may well look like a header.
+    telling = len(rows) > 3 or source.first.columns is not None
+    tidy = len(regular) == len(rows) and not titled
+    layout = _baskets_or_categories(names, regular, cells, tidy)
+    return layout if telling or layout != "table" else None
 
 
 def rather_baskets(source: Source) -> bool:
@@ -165,16 +170,19 @@ def _baskets_or_categories(
         whole = all(value.isdigit() for value in values)
         if not whole or (names and not (_is_padded(cells) or all(map(str.isdigit, names)))):
             return None
+    if not names and any(column and all(map(DATE.match, column)) for column in columns):
+        return None
     repeats = sum(len(set(row) - {""}) < filled(row) for row in cells)
     shared = sum(map(len, columns)) > 1.2 * len(values)
     if _is_padded(cells) and (shared or not names) and 2 * repeats < len(cells):
         return "basket"
     if not names:
-        keyed = len(columns) > 1 and _in_runs([row[0] for row in rows]) and not shared
-        first_is_number = all(value.isdigit() for value in columns[0]) and not all(
-            value.isdigit() for value in values
+        keyed = any(
+            _in_runs(list(column)) and all(map(_SERIAL.search, column))
+            for column in zip(*rows, strict=True)
         )
-        doubtful = (keyed and first_is_number) or (2 * repeats > len(cells) > 4)
+        mixed = not shared and not all(map(_SERIAL.search, values))
+        doubtful = (keyed and mixed) or (2 * repeats > len(cells) > 4)
         return None if doubtful else "basket"
     if (shared and not repeats) or not values.isdisjoint(names):
         return "basket" if not values.isdisjoint(names) or not tidy else None

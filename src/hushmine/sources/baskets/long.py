@@ -15,8 +15,9 @@ from hushmine.errors import InputError
 from hushmine.sources.baskets import raw
 from hushmine.sources.baskets.plan import BasketPlan
 from hushmine.sources.baskets.rows import numbered
-from hushmine.sources.cells import NO_NAME, as_text, blank_rows
+from hushmine.sources.cells import as_text, blank_rows
 from hushmine.sources.chunks import Chunk
+from hushmine.sources.numbers import present
 from hushmine.sources.source import Source
 
 # The key is 104 bits of hash, in two floats that hold them exactly.
@@ -43,9 +44,8 @@ def long_rows(plan: BasketPlan, chunk: Chunk) -> tuple[LongRows, int, int]:
     """The rows with a key, how many have none, and how many the chunk has in all."""
     frame = chunk.frame()
     assert plan.columns is not None
-    marks = [*NO_NAME, *plan.missing]
-    keys = pl.DataFrame(as_text(frame[name]) for name in plan.by)
-    keyed = keys.select(pl.all_horizontal(~pl.all().is_in(marks).fill_null(True))).to_series()
+    keys = _keys(plan, frame)
+    keyed = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     keyless = frame.height - int(keyed.sum())
     if keyless and plan.has_blank_rows:
         keyless -= int(blank_rows(frame).sum())
@@ -60,6 +60,10 @@ def long_rows(plan: BasketPlan, chunk: Chunk) -> tuple[LongRows, int, int]:
     return LongRows(rows, names, np.bincount(codes, minlength=len(names))), keyless, frame.height
 
 
+def _keys(plan: BasketPlan, frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([present(frame[name], plan.missing) for name in plan.by])
+
+
 def _key_hashes(keys: pl.DataFrame) -> tuple[Floats, Floats]:
     # With the cells' lengths in front, no two keys join into the same text.
     lengths = [pl.nth(place).str.len_bytes() for place in range(keys.width - 1)]
@@ -70,8 +74,7 @@ def _key_hashes(keys: pl.DataFrame) -> tuple[Floats, Floats]:
 def basket_keys(source: Source, plan: BasketPlan, groups: Shard[Grouped]) -> pl.DataFrame:
     """Few runs need the keys themselves, so they are read again and matched by their hashes."""
     seen = pl.concat(
-        pl.DataFrame(as_text(rows[name]) for name in plan.by).drop_nulls().unique()
-        for _, rows in source.frames(source.chunks())
+        _keys(plan, rows).drop_nulls().unique() for _, rows in source.frames(source.chunks())
     ).unique()
     known = pl.DataFrame(_key_hashes(seen), ["high", "low"], orient="col").with_row_index()
     wanted = pl.DataFrame(

@@ -15,7 +15,6 @@ from hushmine.sources.options import Layout
 from hushmine.sources.source import Source
 from hushmine.text import canonical, counted
 
-_DATE = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4})"
 _FLAGS = {word for pair in layouts.FLAG_WORDS for word in pair}
 
 
@@ -38,9 +37,10 @@ def plan_baskets(source: Source) -> BasketPlan:
     layout = options.layout or ("long" if options.by or options.item else None)
     layout = layout or layouts.guess_layout(source)
     if layout is None:
+        nameless = "" if layouts.glimpse(source).names else ", and it seems to have no header"
         raise InputError(
-            f"It is not plain how {source.name} holds its baskets. Give --layout basket (a row "
-            "lists items), --layout long with --by and --item (a row for each item), "
+            f"It is not plain how {source.name} holds its baskets{nameless}. Give --layout basket "
+            "(a row lists items), --layout long with --by and --item (a row for each item), "
             "--layout onehot (a column for each item), or --layout table (categories)."
         )
     planner = {"basket": _rows, "long": _long, "onehot": _one_hot, "table": _categories}[layout]
@@ -170,4 +170,4 @@ def _holds_dates(column: pl.Series) -> bool:
     if words(column.name).endswith("date") or words(column.name) == "day":
         return True
     values = as_text(column.head(20)).drop_nulls()
-    return len(values) > 0 and bool(values.str.contains(_DATE).all())
+    return len(values) > 0 and bool(values.str.contains(layouts.DATE.pattern).all())

@@ -121,10 +121,11 @@ def _described(
     count, sizes = int(by_size.sum()), np.flatnonzero(by_size)
     if not count:
         raise InputError(f"{reading.name} has no baskets.")
+    span = counted(int(sizes[-1]), "item")
+    if len(sizes) > 1:
+        span = f"{sizes[0]:,} to {span}, {by_size[sizes] @ sizes / count:.1f} on average"
     reading.facts.append(
-        f"{counted(count, 'basket')} of {sizes[0]:,} to {sizes[-1]:,} items, "
-        f"{by_size[sizes] @ sizes / count:.1f} on average; "
-        f"{counted(len(vocabulary.keys), 'different item')}"
+        f"{counted(count, 'basket')} of {span}; {counted(len(vocabulary.keys), 'different item')}"
     )
     if sizes[-1] < 2 and count > 1:
         reading.warnings.append("no basket has two items. Check --delimiter and --layout")

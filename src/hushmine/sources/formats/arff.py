@@ -62,8 +62,10 @@ class _ArffChunk(Chunk):
         filled = islice((line for line in lines if line and line[0] != "%"), limit)
         rows = text_frame([self._row(*entry) for entry in enumerate(filled)], self.names)
         return pl.DataFrame(
-            column.cast(pl.Categorical) if attribute.nominal else column
-            for column, attribute in zip(rows, self.attributes, strict=True)
+            {
+                column.name: column.cast(pl.Categorical) if attribute.nominal else column
+                for column, attribute in zip(rows, self.attributes, strict=True)
+            }
         )
 
     def _row(self, place: int, line: str) -> list[str | None]:
