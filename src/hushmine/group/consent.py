@@ -145,22 +145,36 @@ def view_changes(old: View, new: View) -> list[str]:
 
 
 def earlier_exposures(books: Books, share: Share) -> list[Exposure]:
-    """Sharing the same data under a new name does not make it new."""
-    return [
-        one
-        for one in books.state.exposures
-        if one.dataset == canonical(share.name) or one.fingerprint in share.fingerprints.values()
-    ]
+    return [one for one in books.state.exposures if _bears_on(one, share)]
+
+
+def _bears_on(exposure: Exposure, share: Share) -> bool:
+    """Rows are not made new by another name, another choice of columns, or a few more of them."""
+    if exposure.dataset == canonical(share.name):
+        return True
+    if exposure.fingerprint in share.fingerprints.values():
+        return True
+    view = exposure.view
+    if not share.origin or (exposure.origin, view.kind) != (share.origin, share.kind):
+        return False
+    return view.kind == "baskets" or not set(view.columns).isdisjoint(map(canonical, share.columns))
 
 
 def record_exposure(books: Books, case: Case, fingerprint: bytes) -> None:
     """To be called before a job opens anything."""
-    share, exposure = check_approved(books, case), _exposure(books, case)
+    exposure = _exposure(books, case, check_approved(books, case))
     if fingerprint != case.fingerprint:
         raise _changed()
     books.state.exposures = [*(one for one in books.state.exposures if one != exposure), exposure]
-    if share.rule and share.rule.view is None and exposure.view.kind == share.rule.kind:
-        share.rule.view = exposure.view
+    for share in books.state.shares.values():
+        rule = share.rule
+        if (
+            rule
+            and not rule.view
+            and rule.kind == exposure.view.kind
+            and _bears_on(exposure, share)
+        ):
+            rule.view = exposure.view
 
 
 def _changed() -> RefusedError:
@@ -168,16 +182,17 @@ def _changed() -> RefusedError:
     return RefusedError(f"This member's {cause}.", public=f"its {cause}")
 
 
-def _exposure(books: Books, case: Case) -> Exposure:
+def _exposure(books: Books, case: Case, share: Share) -> Exposure:
     members = {one.key: one.name for one in books.roster.members}
     view = view_of(job_of(case.request))
-    return Exposure(canonical(case.request.dataset), case.fingerprint or b"", view, members)
+    return Exposure(canonical(share.name), case.fingerprint or b"", view, members, share.origin)
 
 
 def coming_exposures(books: Books, share: Share) -> list[Exposure]:
     """Of the jobs that this member has approved, and that are still to finish."""
-    return [
-        _exposure(books, case)
+    approved = [
+        _exposure(books, case, used)
         for case in books.state.cases.values()
-        if case.is_open and case.fingerprint and books.state.share(case.request.dataset) is share
+        if case.is_open and case.fingerprint and (used := books.state.share(case.request.dataset))
     ]
+    return [one for one in approved if _bears_on(one, share)]

@@ -1,5 +1,7 @@
 """Offering a source to the group under a name, and reading it back exactly as it was offered."""
 
+import contextlib
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ import msgspec
 from hushmine import limits
 from hushmine.data import Data, Table
 from hushmine.errors import InputError, RefusedError
-from hushmine.group import consent, desk, membership
+from hushmine.group import consent, desk, membership, sheet
 from hushmine.group.checksum import fingerprint_of
 from hushmine.group.letters import Kind, Offered
 from hushmine.group.state import Rule, Share
@@ -100,9 +102,11 @@ def share(
         raise RefusedError(
             f"{seen.source} has {seen.rows} usable rows, which is fewer than min_cell ({min_cell})."
         )
+    address = os.fsencode(place)
+    origin = msgspec.msgpack.encode((address, options.table, options.query, options.sheet))
     new = Share(
         name=dataset,
-        source=os.fsencode(place),
+        source=address,
         label=seen.source,
         options=msgspec.json.encode(options),
         kind=seen.kind,
@@ -113,7 +117,13 @@ def share(
         fingerprints={seen.kind: fingerprint_of(data)},
         min_cell=min_cell,
         rule=None,
+        origin=hashlib.sha256(origin).digest(),
     )
+    if new.other_kind and (old := store.read().state.share(dataset)):
+        # Read as the other kind, a source can have changed where this reading does not show it.
+        for other in old.fingerprints.keys() - {new.kind}:
+            with contextlib.suppress(InputError):
+                new.fingerprints[other] = fingerprint_of(_read(place, options, other)[0])
     with store.change() as books:
         return _enter(books, new, auto_approve)
 
@@ -122,8 +132,6 @@ def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
     shares, key = books.state.shares, canonical(new.name)
     if key not in shares and len(shares) >= limits.MAX_DATASETS:
         raise InputError(f"A member shares at most {limits.MAX_DATASETS} data sets. Unshare one.")
-    if (old := shares.get(key)) and old.fingerprints.items() >= new.fingerprints.items():
-        new.fingerprints = old.fingerprints
     earlier = [one for one in consent.earlier_exposures(books, new) if one.view.kind == new.kind]
     if auto_approve:
         # Sharing again does not let a requester choose a second view, while the last one can run.
@@ -156,6 +164,10 @@ def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
             "Earlier jobs ran with other members. Two totals that differ by one member are that "
             "member's figures."
         )
+    if auto_approve:
+        warnings += sheet.newcomers_risk(books, new)
+    if not books.is_confirmed:
+        warnings.append("Nobody is offered it until you confirm the roster (`hushmine trust`).")
     return warnings
 
 

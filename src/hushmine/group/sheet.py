@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from hushmine import limits
 from hushmine.clustering.job import ClusterJob
 from hushmine.errors import InputError
 from hushmine.group import consent
@@ -104,7 +105,7 @@ def sheet(books: Books, case: Case) -> dict[str, list[str]]:
 def differences(books: Books, share: Share, job: consent.Job) -> list[str]:
     """What someone could learn by comparing this job's totals with earlier ones."""
     view, members = consent.view_of(job), {one.key: one.name for one in books.roster.members}
-    lines = []
+    lines = newcomers_risk(books, share)
     for earlier in [
         *consent.earlier_exposures(books, share),
         *consent.coming_exposures(books, share),
@@ -123,10 +124,20 @@ def differences(books: Books, share: Share, job: consent.Job) -> list[str]:
             lines.append(f"An earlier job differed in {' and '.join(changes)}. {risk}")
         if earlier.fingerprint != share.fingerprints.get(earlier.view.kind):
             lines.append(
-                "Your data has changed since an earlier job. The difference of the two jobs' "
-                "totals can show the rows that were added, changed or removed."
+                "Your data, or how it is read, has changed since an earlier job. The difference of "
+                "the two jobs' totals can show the rows that were added, changed or removed."
             )
     return list(dict.fromkeys(lines))
+
+
+def newcomers_risk(books: Books, share: Share) -> list[str]:
+    """The member whom a new roster exposes is the one who has no record of the earlier jobs."""
+    if books.me.number < limits.MIN_MEMBERS or consent.earlier_exposures(books, share):
+        return []
+    return [
+        "The others may have run jobs before you joined. Whoever saw such a job can subtract its "
+        "totals from those of a job with you, and learn yours. Ask them before you approve."
+    ]
 
 
 def _member_difference(added: list[str], gone: list[str]) -> str:

@@ -60,6 +60,8 @@ class Share(msgspec.Struct, kw_only=True):
     fingerprints: dict[Kind, bytes]
     min_cell: int
     rule: Rule | None
+    origin: bytes = b""
+    """Equal for shares of one file, sheet, table or query, however they read it."""
 
 
 class Exposure(msgspec.Struct, frozen=True):
@@ -69,6 +71,7 @@ class Exposure(msgspec.Struct, frozen=True):
     fingerprint: bytes
     view: View
     members: dict[bytes, str]
+    origin: bytes = b""
 
 
 class Case(msgspec.Struct, kw_only=True):
