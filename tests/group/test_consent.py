@@ -7,6 +7,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from hushmine import limits
 from hushmine.errors import InputError, LostError, RefusedError
 from hushmine.group import desk, letters, store
 from hushmine.jobs.documents import from_json
@@ -204,6 +205,74 @@ def test_two_views_at_once_do_not_both_pass_as_the_first(willing):
     first = north.member.submit("patients", CLUSTERS)
     second = north.member.submit("patients", replace(CLUSTERS, scale=True))
     assert not waits_for_a_person(south, first) and waits_for_a_person(south, second)
+
+
+@pytest.mark.parametrize("columns", [(), COLUMNS[:2]])
+def test_two_names_for_the_same_rows_do_not_give_two_views(willing, columns):
+    north, south, west = willing
+    for site in willing:
+        reading = ReadOptions(id="id", columns=columns)
+        site.member.share("again", site.patients, reading, auto_approve=True)
+    scaled = replace(CLUSTERS, columns=COLUMNS[:2], scale=True)
+    north.member.submit("patients", CLUSTERS)
+    assert waits_for_a_person(south, north.member.submit("again", scaled))
+    willing.serve_here(south, west)
+    north.run()
+    request_id = north.member.submit("again", scaled)
+    north.member.deny(north.member.requests()[0].id)
+    assert waits_for_a_person(south, request_id) and "a single row" in sheet_at(south, request_id)
+    assert south.member.store.read().state.share("again").rule.view.scale is False
+
+
+def test_a_new_name_does_not_hide_that_the_rows_have_changed(willing):
+    north, south, west = willing
+    willing.serve_here(south, west)
+    north.run(job=replace(CLUSTERS, columns=COLUMNS[:2]))
+    add_a_row(west)
+    _, warnings = west.member.share("this year", west.patients, BY_ID)
+    assert "rows that were added" in warnings[0]
+    assert not west.member.share("apart", west.patients, ReadOptions(columns=COLUMNS[2:]))[1]
+
+
+def test_sharing_again_takes_in_a_change_that_only_the_other_kind_sees(group):
+    north = group.sites[0]
+    rows = [f"{at % 7}.5,{at}.25,{'gout' if at % 2 else 'asthma'}" for at in range(40)]
+    for diagnosis in ("gout", "eczema"):
+        text = "\n".join(["dose,weight,diagnosis", *rows])
+        north.patients.write_text(text.replace("gout", diagnosis))
+        assert north.member.share("visits", north.patients)[0].preview.kind == "table"
+        assert any(diagnosis in key for key in north.member.load("visits", "baskets").data.keys)
+
+
+def test_a_newcomer_is_told_what_jobs_without_it_could_expose(group):
+    north, east = group.sites[0], group.admit("east")
+    _, (risk, step) = east.member.share("patients", east.patients, BY_ID, auto_approve=True)
+    assert "before you joined" in risk and "hushmine trust" in step
+    for site in group:
+        site.trust()
+    request_id = north.member.submit("patients", CLUSTERS)
+    assert risk in sheet_at(east, request_id) and risk not in sheet_at(group.sites[2], request_id)
+
+
+def test_asking_for_a_result_says_what_has_become_of_its_request(group, at):
+    north, south, _ = group
+    request_id = north.member.submit("patients", CLUSTERS)
+    waiting = at(north, "results", request_id)
+    assert waiting.status == 2 and "waiting for south, west" in waiting.err
+    south.member.deny(request_id, "no legal basis")
+    denied = at(north, "results", request_id[:6])
+    assert denied.status == 3 and "south denied the request: no legal basis" in denied.err
+    assert "No result has an id" in at(north, "results", "nothing").err
+
+
+def test_closed_requests_cannot_fill_a_members_state(group, monkeypatch):
+    north, south, _ = group
+    monkeypatch.setattr(limits, "MAX_WAITING_BYTES", 3 * letters.OVERHEAD)
+    for _ in range(5):
+        north.member.deny(north.member.submit("patients", CLUSTERS))
+    request_id = north.member.submit("patients", CLUSTERS)
+    assert len(south.member.requests(closed=True)) == 3
+    assert "no room" in north.member.request(request_id).status
 
 
 def test_a_rule_that_was_fixed_meanwhile_takes_back_its_approval(willing):

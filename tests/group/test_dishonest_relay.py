@@ -2,17 +2,22 @@
 
 import itertools
 import struct
+import threading
 
 import msgspec
 import pytest
+from websockets.sync.server import serve
 
+from hushmine import limits
 from hushmine.errors import HushmineError, LostError, ProtocolError, RefusedError
+from hushmine.group import desk, letters
 from hushmine.group.codes import parse_code
+from hushmine.group.member import Member
 from hushmine.net import roster as rosters
 from hushmine.net import wire
 from hushmine.net.lane import _HEADER_BYTES
 from tests.group.middlemen import Meddler
-from tests.group.sites import CLUSTERS, COLUMNS, ITEMS, JOBS, Group, pooled, until
+from tests.group.sites import CLUSTERS, COLUMNS, ITEMS, JOBS, PASSPHRASE, Group, pooled, until
 
 
 @pytest.fixture(scope="module")
@@ -194,3 +199,43 @@ def test_a_relay_that_sends_nonsense_gives_an_error(meddler, tmp_path):
         meddler.meddle = lambda message: [message[:-3]]
         with pytest.raises(ProtocolError, match="malformed"):
             group.sites[0].member.overview()
+
+
+def test_a_letters_length_does_not_tell_an_approval_from_a_denial(group):
+    north = group.sites[0]
+    request = north.case(north.member.submit("patients", CLUSTERS)).request
+    books = north.member.store.read()
+
+    def length(letter):
+        return len(letters.seal(letter, books.store.identity, books.roster, books.others[0]))
+
+    denials = [letters.Ending(request.id, "denied the request", 3, "x" * n) for n in range(400)]
+    assert len(set(map(length, [letters.Approval(request.id), *denials]))) == 1
+    assert length(request) - len(request.job) <= letters.OVERHEAD
+    longest = msgspec.structs.replace(request, dataset="\U0001f600" * limits.MAX_NAME_LENGTH)
+    for size in range(70_000, 71_100, 7):
+        assert length(msgspec.structs.replace(longest, job=bytes(size))) <= size + letters.OVERHEAD
+
+
+def test_a_letter_that_is_repeated_and_never_answered_does_not_pile_up_answers(group, monkeypatch):
+    north, south, _ = group
+    request = north.case(north.member.submit("patients", CLUSTERS)).request
+    monkeypatch.setattr(desk, "now", lambda: request.expires + 1)
+    with south.member.store.change() as books:
+        sealed = letters.seal(request, north.member.store.identity, books.roster, books.me)
+        for _ in range(3):
+            desk.read(books, sealed)
+    assert len(books.state.outbox) == 1
+
+
+def test_a_relay_cannot_send_a_member_to_another_address(relay, tmp_path):
+    def redirect(socket, _request):
+        response = socket.respond(307, "")
+        response.headers["Location"] = relay.url
+        return response
+
+    with serve(lambda _: None, "127.0.0.1", 0, process_request=redirect) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+        with pytest.raises(LostError, match="HTTP 307"):
+            Member.create(PASSPHRASE, "clinics", "north", url, tmp_path)

@@ -81,13 +81,15 @@ def _receive_request(books: Books, sender: Enrolled, request: letters.Request) -
     used = claims.job_folder(books.store.folder, request.id).exists()
     if request.requester != sender.key or request.id in books.state.cases or used:
         return
-    waiting = sum(
-        one.is_open and one.requester == sender.name for one in books.state.cases.values()
-    )
+    # Closed requests count too: they are kept until they expire, so that none can be replayed.
+    held = [one for one in books.state.cases.values() if one.requester == sender.name]
+    size = sum(len(one.request.job) + letters.OVERHEAD for one in held) + len(request.job)
     if not now() < request.expires < now() + (limits.MAX_DAYS + 1) * _DAY:
         cause = "by its clock, the request has expired or is dated too far ahead"
-    elif waiting >= limits.MAX_OPEN_REQUESTS:
+    elif sum(one.is_open for one in held) >= limits.MAX_OPEN_REQUESTS:
         cause = f"it already holds {limits.MAX_OPEN_REQUESTS} open requests from the requester"
+    elif size > limits.MAX_WAITING_BYTES:
+        cause = "it has no room for more of the requester's requests until earlier ones expire"
     else:
         open_case(books, sender, request)
         return

@@ -21,6 +21,10 @@ Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.MAX_NAME_LENG
 How = Literal["refused the job", "denied the request", "stopped the job", "withdrew the request"]
 
 MAX_CAUSE = 2000
+OVERHEAD = 2048
+"""A sealed request is at most this much longer than its job."""
+_BLOCK_BYTES = 1024
+_LEAST_PADDING = 256  # From this length on, msgpack's own header keeps its size.
 _LABEL = "letter"
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
 _INFO = b"hushmine/1/letter"
@@ -96,12 +100,16 @@ class _Envelope(msgspec.Struct, frozen=True, array_like=True):
     sender: Key
     body: bytes
     signature: Signature
+    padding: bytes = b""
+    """Else a letter's length would tell the relay an approval from a denial."""
 
 
 def seal(letter: Letter, sender: Identity, roster: Roster, reader: Enrolled) -> bytes:
     body = msgspec.msgpack.encode(letter)
     signature = sign(sender.signing_key, _LABEL, roster.group_id + reader.key + body)
-    envelope = msgspec.msgpack.encode(_Envelope(sender.key, body, signature))
+    least = msgspec.msgpack.encode(_Envelope(sender.key, body, signature, bytes(_LEAST_PADDING)))
+    padding = bytes(_LEAST_PADDING + -len(least) % _BLOCK_BYTES)
+    envelope = msgspec.msgpack.encode(_Envelope(sender.key, body, signature, padding))
     return _SUITE.encrypt(
         envelope, X25519PublicKey.from_public_bytes(reader.person.sealing_key), _INFO
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hushmine import limits
-from hushmine.errors import LostError, ProtocolError, RefusedError
+from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 from hushmine.feedback import SILENT, Feedback
 from hushmine.group import archive, consent, desk, identity, membership, requests, sharing, sheet
 from hushmine.group.codes import parse_code
@@ -242,7 +242,18 @@ class Member:
         return archive.results(self.home)
 
     def result(self, job_id: str) -> archive.StoredResult:
-        return archive.find(self.home, job_id)
+        """If there is none, but the request is known, the error says what has become of it."""
+        with contextlib.suppress(InputError):
+            return archive.find(self.home, job_id)
+        with contextlib.suppress(HushmineError):  # A former member gets no news.
+            self._news()
+        cases = self.store.read().state.cases
+        named = [case for one, case in cases.items() if job_id and one.startswith(job_id.lower())]
+        if len(named) != 1 or named[0].stage == "done":
+            return archive.find(self.home, job_id)
+        if named[0].is_open:
+            raise InputError(f"This job has no result yet ({sheet.status_of(named[0])}).")
+        raise desk.error_of(named[0])
 
     def ledger(self) -> list[Entry]:
         """Oldest first. Raises `RefusedError` if the ledger has been altered."""

@@ -15,7 +15,7 @@ from hushmine.group.session import Session
 from hushmine.group.state import Case, Rule
 from hushmine.group.store import Books, now
 
-_LETTER_OVERHEAD = 2048
+_UNDECIDED = "is silent or has not approved (`hushmine requests`)"
 
 
 def ask(books: Books, dataset: str, job: consent.Job, timeout: float, days: float | None) -> Case:
@@ -37,7 +37,7 @@ def ask(books: Books, dataset: str, job: consent.Job, timeout: float, days: floa
         timeout=float(timeout),
     )
     share = consent.check(books, request)
-    room = limits.MAX_MESSAGE_BYTES // len(books.others) - _LETTER_OVERHEAD
+    room = limits.MAX_MESSAGE_BYTES // len(books.others) - letters.OVERHEAD
     if len(request.job) > room:
         raise InputError(
             f"In this group, a job's columns and starting centers may take {room:,} bytes; "
@@ -55,7 +55,7 @@ def awaited(books: Books, case: Case, serving: frozenset[int]) -> dict[str, str]
         if one.number not in serving:
             reasons[one.name] = "is not online (`hushmine serve`)"
         elif one.name not in case.approved_by:
-            reasons[one.name] = "is silent or has not approved (`hushmine requests`)"
+            reasons[one.name] = _UNDECIDED
     return reasons
 
 
@@ -80,7 +80,12 @@ def await_approval(session: Session, request_id: str, timeout: float, feedback: 
 
     if not session.wait_for(ready, timeout):
         cause = f"after {timeout:g} s, {_listed(reasons)}"
-        advice = "Raise --timeout, or use --submit to let the request wait."
+        advice = (
+            "A standing approval covers one roster, and one choice of columns, distance, scaling "
+            "and min_cell; a person decides on any other. "
+            if _UNDECIDED in reasons.values()
+            else ""
+        ) + "Raise --timeout, or let a single job wait with --submit."
         raise session.trouble or LostError(f"Stopped, because {cause}. {advice}", public=cause)
 
 

@@ -68,8 +68,10 @@ class Books:
 
     def send(self, letter: Letter) -> None:
         """To all the others. It is saved with the change that caused it, and posted afterwards."""
-        if readers := [one.number for one in self.others]:
-            self.state.outbox[secrets.randbits(62)] = Outgoing(letter, readers)
+        outgoing = Outgoing(letter, [one.number for one in self.others])
+        # A relay that repeats a letter, and takes no answer, must not make the outbox grow.
+        if outgoing.readers and outgoing not in self.state.outbox.values():
+            self.state.outbox[secrets.randbits(62)] = outgoing
 
 
 @contextlib.contextmanager

@@ -49,6 +49,13 @@ def refused(refusal: wire.Refusal) -> HushmineError:
     return kind(f"The relay refused: {printable(refusal.cause)}.")
 
 
+class _DirectConnect(connect):
+    """By a redirect, a relay could send a member's requests to any host on its own network."""
+
+    def process_redirect(self, exc: Exception) -> Exception:
+        return exc
+
+
 class Connection:
     """Messages that are sent while it is down are dropped: each `Welcome` is the cue to repeat."""
 
@@ -60,7 +67,8 @@ class Connection:
         self._outgoing: deque[bytes] = deque()
         self._online = self._welcomed = self._closing = self._woken = False
         self._work = asyncio.Event()
-        self._loop = asyncio.new_event_loop()
+        # Windows's default loop would take the main thread's signal wake-up, and never return it.
+        self._loop = asyncio.SelectorEventLoop()
         self._task = self._loop.create_task(self._stay_connected())
         self._thread = threading.Thread(target=self._run, name="hushmine-relay", daemon=True)
 
@@ -151,7 +159,7 @@ class Connection:
         )
 
     async def _converse(self) -> None:
-        async with connect(
+        async with _DirectConnect(
             self._url,
             compression=None,
             max_size=limits.MAX_MESSAGE_BYTES,
