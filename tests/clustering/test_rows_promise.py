@@ -168,9 +168,9 @@ def test_a_column_that_one_member_fills_does_not_show_its_row_count():
 @pytest.mark.parametrize(
     ("distance", "scaled", "digest"),
     [
-        ("euclidean", False, "c637c7556b26621a"),
-        ("euclidean", True, "5e6d27daf2678f64"),
-        ("cosine", True, "9d2cd829bca2d58d"),
+        ("euclidean", False, "e3705eebeb57dfc5"),
+        ("euclidean", True, "7e517dcfc0858cb3"),
+        ("cosine", True, "93d83b7e567168e7"),
     ],
 )
 def test_blocks_are_those_of_every_release(distance, scaled, digest):

@@ -17,6 +17,8 @@ from hushmine.clustering.solution import Solution, Tree
 from hushmine.data import Floats, Ints
 
 _MAX_ITERATIONS = 20
+# A plane that cuts through a natural cluster creeps out of it. Moving it further is quicker.
+_OVERSHOOT = 0.8
 
 
 @dataclass
@@ -101,20 +103,24 @@ def _split(
             counts, sums, _ = (field[:: 2 * trials] + field[1 :: 2 * trials] for field in totals)
         centers = frame.centers(totals)
         normals = centers[1::2] - centers[::2]
-        is_split = (totals.counts[::2] > 0) & (totals.counts[1::2] > 0)
-        is_split &= np.einsum("ij,ij->i", normals, normals) > frame.resolution**2
+        gaps, left, right = np.square(normals).sum(axis=1), totals.counts[::2], totals.counts[1::2]
+        is_split = (left > 0) & (right > 0) & (gaps > frame.resolution**2)
         sides = totals.errors(centers)
         latest = np.where(is_split, sides[::2] + sides[1::2], np.inf)
 
-        is_gaining = latest < errors[moving] * (1 - job.tolerance)
-        kept = moving[is_split]
-        errors[kept], iterations[kept] = latest[is_split], iteration
+        # With many columns a split removes little of the SSE, so gains are judged against that.
+        removed = gaps * left * right / np.maximum(left + right, 1)
+        is_better = latest < errors[moving]
+        is_gaining = latest + job.tolerance * np.minimum(latest, removed) < errors[moving]
+        kept = moving[is_better]
+        errors[kept], iterations[kept] = latest[is_better], iteration
         for stored, found in zip(halves, totals, strict=True):
-            stored[kept] = found.reshape(-1, *stored.shape[1:])[is_split]
+            stored[kept] = found.reshape(-1, *stored.shape[1:])[is_better]
         moving = moving[is_gaining]
         if not len(moving):
             break
-        planes = _planes(normals, (centers[1::2] + centers[::2]) / 2)[is_gaining]
+        between = _planes(normals, (centers[1::2] + centers[::2]) / 2)
+        planes = (between + _OVERSHOOT * (iteration > 1) * (between - planes))[is_gaining]
 
     best = errors.reshape(-1, trials).argmin(axis=1) + np.arange(len(chosen)) * trials
     children = _nodes_of(Totals(*(np.concatenate(field[best]) for field in halves)), frame)

@@ -28,6 +28,9 @@ _MAX_CELLS = 128
 _BLOCKS_PER_CELL = 3
 _SAMPLE_ROWS = 4096
 _CELL_ITERATIONS = 4
+_LARGER_SAMPLE_ROWS = 2**15
+_COLUMNS_PER_ITERATION = 8
+_MAX_LONGER_ITERATIONS = 10
 _VALUES_PER_BATCH = 2**18
 
 
@@ -142,12 +145,13 @@ def _cells(points: Floats, factors: Floats, order: Ints, min_cell: int) -> tuple
     wanted = min(_MAX_CELLS, len(order) // (_BLOCKS_PER_CELL * min_cell))
     if wanted < 2:
         return order, np.array([0, len(order)])
-    sample = frozen(points[order[:: -(-len(order) // _SAMPLE_ROWS)]])
-    centers = sample[:: len(sample) // wanted][:wanted]
-    for _ in range(_CELL_ITERATIONS):
-        grouped = _grouped(np.arange(len(sample)), nearest(sample, centers, factors))
-        cut = _summarized(sample, *grouped, b"")
-        centers = cut.means + cut.moments.origin
+    centers = points[order[:: len(order) // wanted][:wanted]]
+    # The more columns, the more rows and iterations it takes to tell structure from noise.
+    longer = min(points.shape[1] // _COLUMNS_PER_ITERATION, _MAX_LONGER_ITERATIONS)
+    for rows, iterations in ((_SAMPLE_ROWS, _CELL_ITERATIONS), (_LARGER_SAMPLE_ROWS, longer)):
+        if iterations:
+            sample = frozen(points[order[:: -(-len(order) // rows)]])
+            centers = _local_lloyd(sample, centers, factors, iterations)
 
     cells = nearest(points, centers, factors)
     large = np.bincount(cells, minlength=len(centers)) >= min_cell
@@ -155,6 +159,14 @@ def _cells(points: Floats, factors: Floats, order: Ints, min_cell: int) -> tuple
         strays = np.flatnonzero(~large[cells])
         cells[strays] = np.flatnonzero(large)[nearest(points[strays], centers[large], factors)]
     return _grouped(order, cells)
+
+
+def _local_lloyd(sample: Floats, centers: Floats, factors: Floats, iterations: int) -> Floats:
+    for _ in range(iterations):
+        grouped = _grouped(np.arange(len(sample)), nearest(sample, centers, factors))
+        cut = _summarized(sample, *grouped, b"")
+        centers = cut.means + cut.moments.origin
+    return centers
 
 
 def _grouped(order: Ints, cells: Array) -> tuple[Ints, Ints]:
