@@ -86,14 +86,14 @@ def _split(
     owners = np.repeat(chosen, trials)
     means = np.repeat([nodes[index].sums / nodes[index].count for index in chosen], trials, axis=0)
     normals = frame.directions(rng, len(owners))
-    planes = _planes(normals, means)
+    planes, unsplit = _planes(normals, means), frame.projected(means)
 
     halves = Totals(
         np.zeros((len(owners), 2), np.int64),
         np.zeros((len(owners), 2, means.shape[1])),
         np.zeros((len(owners), 2)),
     )
-    errors, iterations = np.full(len(owners), np.inf), np.zeros(len(owners), np.int64)
+    gains, iterations = np.full(len(owners), -np.inf), np.zeros(len(owners), np.int64)
     moving = np.arange(len(owners))
     tree = _arrays(nodes)
     for iteration in range(1, (job.max_iterations or _MAX_ITERATIONS) + 1):
@@ -103,17 +103,15 @@ def _split(
             counts, sums, _ = (field[:: 2 * trials] + field[1 :: 2 * trials] for field in totals)
         centers = frame.centers(totals)
         normals = centers[1::2] - centers[::2]
-        gaps, left, right = np.square(normals).sum(axis=1), totals.counts[::2], totals.counts[1::2]
-        is_split = (left > 0) & (right > 0) & (gaps > frame.resolution**2)
-        sides = totals.errors(centers)
-        latest = np.where(is_split, sides[::2] + sides[1::2], np.inf)
+        is_split = (totals.counts[::2] > 0) & (totals.counts[1::2] > 0)
+        is_split &= np.square(normals).sum(axis=1) > frame.resolution**2
+        removed = totals.gains(np.repeat(unsplit[moving], 2, axis=0), centers)
+        latest = np.where(is_split, removed[::2] + removed[1::2], -np.inf)
 
-        # With many columns a split removes little of the SSE, so gains are judged against that.
-        removed = gaps * left * right / np.maximum(left + right, 1)
-        is_better = latest < errors[moving]
-        is_gaining = latest + job.tolerance * np.minimum(latest, removed) < errors[moving]
+        is_better = latest > gains[moving]
+        is_gaining = latest * (1 - job.tolerance) > gains[moving]
         kept = moving[is_better]
-        errors[kept], iterations[kept] = latest[is_better], iteration
+        gains[kept], iterations[kept] = latest[is_better], iteration
         for stored, found in zip(halves, totals, strict=True):
             stored[kept] = found.reshape(-1, *stored.shape[1:])[is_better]
         moving = moving[is_gaining]
@@ -122,12 +120,12 @@ def _split(
         between = _planes(normals, (centers[1::2] + centers[::2]) / 2)
         planes = (between + _OVERSHOOT * (iteration > 1) * (between - planes))[is_gaining]
 
-    best = errors.reshape(-1, trials).argmin(axis=1) + np.arange(len(chosen)) * trials
+    best = gains.reshape(-1, trials).argmax(axis=1) + np.arange(len(chosen)) * trials
     children = _nodes_of(Totals(*(np.concatenate(field[best]) for field in halves)), frame)
     for place, (index, trial) in enumerate(zip(chosen, best, strict=True)):
         node = nodes[index]
         node.tried = True
-        if errors[trial] < np.inf:
+        if gains[trial] > -np.inf:
             node.children = (len(nodes), len(nodes) + 1)
             node.iterations = int(iterations[trial])
             nodes += children[2 * place : 2 * place + 2]

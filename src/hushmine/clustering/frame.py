@@ -35,6 +35,14 @@ class Totals(NamedTuple):
         errors: Floats = np.maximum(self.energies - pull, 0)
         return errors
 
+    def gains(self, old: Floats, new: Floats) -> Floats:
+        """How far each SSE falls as its center moves. Far more precise than `errors` twice."""
+        means = self.means
+        gains: Floats = self.counts * np.einsum(
+            "ij,ij->i", new - old, (means - old) + (means - new)
+        )
+        return gains
+
 
 @dataclass(frozen=True)
 class Frame:
