@@ -10,9 +10,11 @@ from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numpy.typing import NDArray
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,6 +48,13 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A small helper that is compiled into the kernels that call it."""
     return cast(Callable[P, R], numba.njit(inline="always", error_model="numpy")(function))
+
+
+def read_only(array: NDArray[Any], kind: type[np.generic] | None = None) -> NDArray[Any]:
+    """Users' arrays come both writable and not, and each sort would compile a kernel anew."""
+    view = np.ascontiguousarray(array, kind).view()
+    view.flags.writeable = False
+    return view
 
 
 def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:

@@ -17,8 +17,8 @@ from hushmine.clustering.halving import fingerprint_rows, halve_cells, sort_into
 from hushmine.clustering.job import Distance
 from hushmine.clustering.lanes import padded
 from hushmine.clustering.moments import PartMoments, divisors_from
-from hushmine.clustering.nearest import frozen, nearest
-from hushmine.compute import in_parallel, over_spans
+from hushmine.clustering.nearest import nearest
+from hushmine.compute import in_parallel, over_spans, read_only
 from hushmine.data import Array, Floats, Ints, Shard, add_up
 from hushmine.errors import InputError
 
@@ -64,14 +64,14 @@ def fixed_parts(rows: Shard[Floats], count: int, view: View) -> Shard[Floats]:
 
 def column_moments(view: View, name: str, rows: Floats) -> PartMoments:
     """The moments of a part's rows as they stand in the source."""
-    rows = frozen(rows)
+    rows = read_only(rows)
     order, secret, _ = _own_order(view, name, rows)
     return _in_one_block(rows, order, secret)
 
 
 def cut_into_blocks(view: View, name: str, pooled_divisors: Floats | None, rows: Floats) -> Cut:
     """`pooled_divisors` shapes the means under scaled cosine distance, but never the blocks."""
-    rows = frozen(rows)
+    rows = read_only(rows)
     order, secret, largest = _own_order(view, name, rows)
     points = to_points(rows, view.distance, pooled_divisors)
     if view.min_cell == 1:
@@ -83,7 +83,7 @@ def cut_into_blocks(view: View, name: str, pooled_divisors: Floats | None, rows:
         own_points = to_points(rows, view.distance, own_divisors)
     factors = column_factors(rows.shape[1], view.distance, own_divisors)
     if view.distance == "euclidean":  # Brings every value within the range of float32.
-        factors = frozen(factors / max((factors * largest).max(), 1e-300))
+        factors = read_only(factors / max((factors * largest).max(), 1e-300))
     order, cell_edges = _cells(own_points, factors, order, view.min_cell)
     starts = np.zeros(len(order) + 1, np.bool_)
     starts[-1] = True
@@ -107,7 +107,7 @@ def _hashes(rows: Floats) -> tuple[Array, Floats]:
 
 
 def _buckets(buckets: int, rows: Floats) -> Ints:
-    return (_hashes(frozen(rows))[0] % np.uint64(buckets)).view(np.int64)
+    return (_hashes(read_only(rows))[0] % np.uint64(buckets)).view(np.int64)
 
 
 def _bucket_sizes(buckets: int, rows: Floats) -> Ints:
@@ -150,7 +150,7 @@ def _cells(points: Floats, factors: Floats, order: Ints, min_cell: int) -> tuple
     longer = min(points.shape[1] // _COLUMNS_PER_ITERATION, _MAX_LONGER_ITERATIONS)
     for rows, iterations in ((_SAMPLE_ROWS, _CELL_ITERATIONS), (_LARGER_SAMPLE_ROWS, longer)):
         if iterations:
-            sample = frozen(points[order[:: -(-len(order) // rows)]])
+            sample = read_only(points[order[:: -(-len(order) // rows)]])
             centers = _local_lloyd(sample, centers, factors, iterations)
 
     cells = nearest(points, centers, factors)

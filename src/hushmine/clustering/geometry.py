@@ -7,8 +7,7 @@ is also the nearest by the angle.
 import numpy as np
 
 from hushmine.clustering.job import Distance
-from hushmine.clustering.nearest import frozen
-from hushmine.compute import kernel, over_spans
+from hushmine.compute import kernel, over_spans, read_only
 from hushmine.data import Floats
 from hushmine.errors import InputError
 
@@ -20,14 +19,14 @@ GEO_ADVICE = "--geo takes latitude (to 90) and then longitude (to 360), in degre
 def to_points(rows: Floats, distance: Distance, divisors: Floats | None) -> Floats:
     """Euclidean rows stay as they are; their scaling is left to `column_factors`."""
     if distance == "euclidean":
-        return frozen(rows)
+        return read_only(rows)
     if distance == "geo":
         if not is_on_globe(rows):
             raise InputError(f"A place is not on the globe. {GEO_ADVICE}")
         latitude, longitude = np.radians(rows.T, order="C")
         ring = np.cos(latitude)
         axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-        return frozen(np.stack(axes, axis=1))
+        return read_only(np.stack(axes, axis=1))
     return unit_rows(rows, divisors)
 
 
@@ -39,8 +38,8 @@ def is_on_globe(places: Floats) -> bool:
 def column_factors(columns: int, distance: Distance, divisors: Floats | None) -> Floats:
     """What each coordinate of a point is multiplied by before distances are taken."""
     if distance == "euclidean" and divisors is not None:
-        return frozen(1 / divisors)
-    return frozen(np.ones(3 if distance == "geo" else columns))
+        return read_only(1 / divisors)
+    return read_only(np.ones(3 if distance == "geo" else columns))
 
 
 def to_degrees(points: Floats) -> Floats:
@@ -67,14 +66,14 @@ def with_direction(rows: Floats) -> Floats:
 
 def unit_rows(rows: Floats, divisors: Floats | None = None) -> Floats:
     """Each row at length one. A zero row stays zero."""
-    rows, units = frozen(rows), np.empty(rows.shape)
+    rows, units = read_only(rows), np.empty(rows.shape)
     factors = np.ones(rows.shape[1]) if divisors is None else 1 / divisors
     over_spans(
         lambda start, stop: _normalize(rows[start:stop], factors, units[start:stop]),
         len(rows),
         2 * rows.shape[1],
     )
-    return frozen(units)
+    return read_only(units)
 
 
 @kernel

@@ -3,8 +3,8 @@
 import numpy as np
 
 from hushmine.clustering.frame import Totals
-from hushmine.clustering.nearest import frozen, squared_distance
-from hushmine.compute import kernel
+from hushmine.clustering.nearest import squared_distance
+from hushmine.compute import kernel, read_only
 from hushmine.data import Floats, Ints
 
 
@@ -12,8 +12,8 @@ def merged(pieces: Totals, weights: Floats, k_values: range, resolution: float) 
     """For each k, the means that remain after Ward's merging of the pieces."""
     size = len(weights)
     pairs, costs = np.zeros((size - 1, 2), np.int64), np.zeros(size - 1)
-    means, ones = pieces.means, frozen(np.ones(pieces.sums.shape[1]))
-    _ward(means, frozen(means), weights.copy(), ones, resolution**2, pairs, costs)
+    means, ones = pieces.means, read_only(np.ones(pieces.sums.shape[1]))
+    _ward(means, read_only(means), weights.copy(), ones, resolution**2, pairs, costs)
 
     order = np.argsort(costs, kind="stable")
     distinct = 1 + int(np.count_nonzero(costs))

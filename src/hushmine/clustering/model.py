@@ -7,9 +7,9 @@ import numpy as np
 
 from hushmine.clustering.geometry import column_factors, squared_distances, to_points
 from hushmine.clustering.job import Distance
-from hushmine.clustering.nearest import descend, distances_to, find_nearest, frozen, search_cost
+from hushmine.clustering.nearest import descend, distances_to, find_nearest, search_cost
 from hushmine.clustering.result import Clusters
-from hushmine.compute import kernel, over_spans
+from hushmine.compute import kernel, over_spans, read_only
 from hushmine.data import Array, Floats, Ints
 from hushmine.errors import InputError
 
@@ -39,7 +39,7 @@ class Model:
             digits = np.zeros((2048, 2), np.int64)
             for first in range(start, stop, run):
                 own = slice(first, min(first + run, stop))
-                points = to_points(frozen(rows[own]), self.distance, self._divisors)
+                points = to_points(read_only(rows[own]), self.distance, self._divisors)
                 labels[own], squares = self.nearest_of(points)
                 if self.distance == "cosine":
                     is_zero = ~points.any(axis=1)
@@ -70,7 +70,7 @@ class Model:
 
     def distances(self, rows: Floats) -> Floats:
         """From each row to every center: Euclidean, 1 - cos, or kilometers."""
-        points = to_points(frozen(rows), self.distance, self._divisors)
+        points = to_points(read_only(rows), self.distance, self._divisors)
         squares = np.empty((len(self._centers), len(rows)))
         for center, line in enumerate(squares):
             labels = np.full(len(rows), center, np.int32)
@@ -95,7 +95,7 @@ class Model:
     def _tree(self) -> tuple[Floats, Ints, Array] | None:
         if not (tree := self.found.tree):
             return None
-        children = frozen(np.array([node.children or (0, 0) for node in tree], np.int64))
+        children = read_only(np.array([node.children or (0, 0) for node in tree], np.int64))
         clusters = np.array([node.cluster or 0 for node in tree], np.int32)
         return self._as_points([node.center for node in tree]), children, clusters
 

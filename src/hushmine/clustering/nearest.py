@@ -18,7 +18,7 @@ from hushmine.clustering.lanes import (
     total,
     unless_above,
 )
-from hushmine.compute import kernel, over_spans
+from hushmine.compute import kernel, over_spans, read_only
 from hushmine.data import Array, Floats
 
 # One tile scores four points against one panel of centers, all in registers.
@@ -28,16 +28,9 @@ _PANEL = 2 * WIDTH
 _TAG = 2**20
 
 
-def frozen(array: Array) -> Array:
-    """A read-only view, so that kernels compile once whether or not the user's array is one."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
-
-
 def nearest(points: Floats, centers: Floats, factors: Floats) -> Array:
     labels = np.empty(len(points), np.int32)
-    points, centers, factors = frozen(points), frozen(centers), frozen(factors)
+    points, centers, factors = read_only(points), read_only(centers), read_only(factors)
     over_spans(
         lambda start, stop: find_nearest(points[start:stop], centers, factors, labels[start:stop]),
         len(points),

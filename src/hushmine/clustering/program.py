@@ -15,11 +15,11 @@ from hushmine.clustering.geometry import EARTH_RADIUS_KM, squared_distances, to_
 from hushmine.clustering.job import ClusterJob
 from hushmine.clustering.kmeans import kmeans, lloyd
 from hushmine.clustering.model import SUM_FRACTION, Model
-from hushmine.clustering.nearest import frozen
 from hushmine.clustering.preparation import prepare
 from hushmine.clustering.queries import FARTHEST, Algorithm, Pool
 from hushmine.clustering.result import Clusters
 from hushmine.clustering.solution import Solution
+from hushmine.compute import read_only
 from hushmine.data import Array, Floats, Ints, Shard, Table, add_up
 from hushmine.errors import InputError
 from hushmine.secure.joint import Joint, impossible
@@ -103,7 +103,7 @@ def _open_block_errors(job: ClusterJob, pool: Pool, drafts: list[Clusters]) -> l
 def _block_errors(
     frame: Frame, places: list[int], models: list[Model], unit: float, blocks: tally.Blocks
 ) -> Ints:
-    means: Floats = frozen(frame.to_points(blocks.means)[:, places])
+    means: Floats = read_only(frame.to_points(blocks.means)[:, places])
     # A block's mean lies inside the sphere by as much as its rows are spread about it.
     spread = np.maximum(1 - np.einsum("ij,ij->i", means, means), 0)
     errors = (

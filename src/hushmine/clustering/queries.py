@@ -16,7 +16,7 @@ import numpy as np
 from hushmine import limits
 from hushmine.clustering import tally
 from hushmine.clustering.frame import TOTAL_BOUND, Frame, Totals
-from hushmine.clustering.nearest import frozen
+from hushmine.compute import read_only
 from hushmine.data import Array, Floats, Ints, Shard, add_up
 from hushmine.secure.joint import Joint, impossible
 
@@ -148,10 +148,10 @@ def _require(condition: object) -> None:
 
 
 def _floats(data: bytes, width: int) -> Floats:
-    values = frozen(np.frombuffer(data, "<f8").reshape(-1, width))
+    values = read_only(np.frombuffer(data, "<f8").reshape(-1, width))
     _require(np.abs(values).max() <= FARTHEST)
     return values
 
 
 def _integers(data: bytes) -> Ints:
-    return frozen(np.frombuffer(data, "<i8"))
+    return read_only(np.frombuffer(data, "<i8"))

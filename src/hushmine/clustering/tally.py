@@ -12,8 +12,8 @@ import numpy as np
 from hushmine.clustering.blocks import Cut
 from hushmine.clustering.frame import Frame
 from hushmine.clustering.lanes import WIDTH, load, load_first, padded, splat, store, total
-from hushmine.clustering.nearest import descend, find_nearest, frozen, search_cost
-from hushmine.compute import kernel, over_spans
+from hushmine.clustering.nearest import descend, find_nearest, search_cost
+from hushmine.compute import kernel, over_spans, read_only
 from hushmine.data import Array, Floats, Ints
 
 # Blocks are tallied in runs that are still in the cache from choosing their clusters.
@@ -37,7 +37,7 @@ def in_frame(frame: Frame, cut: Cut) -> Blocks:
 
 
 def moved_down(centers: Floats, children: Array, blocks: Blocks) -> Blocks:
-    means, nodes, ones = frozen(blocks.means), blocks.nodes.copy(), _ones(centers)
+    means, nodes, ones = read_only(blocks.means), blocks.nodes.copy(), _ones(centers)
     over_spans(
         lambda start, stop: descend(means[start:stop], centers, children, ones, nodes[start:stop]),
         len(nodes),
@@ -81,7 +81,7 @@ def by_side(frame: Frame, planes: Floats, first_plane: Ints, blocks: Blocks) -> 
 
 
 def _ones(centers: Floats) -> Floats:
-    return frozen(np.ones(centers.shape[1]))
+    return read_only(np.ones(centers.shape[1]))
 
 
 def _tally(
@@ -93,7 +93,11 @@ def _tally(
     cost: int,
 ) -> Ints:
     """`choose` puts each block in up to `depth` of the slots."""
-    means, counts, nodes = frozen(blocks.means), frozen(blocks.counts), frozen(blocks.nodes)
+    means, counts, nodes = (
+        read_only(blocks.means),
+        read_only(blocks.counts),
+        read_only(blocks.nodes),
+    )
     columns = means.shape[1]
     run = min(max(_VALUES_PER_RUN // padded(columns), 8 * slots), _MAX_SCRATCH // depth)
 
