@@ -94,7 +94,7 @@ def test_pieces_of_a_file_that_lost_the_header_are_refused(cli, tmp_path, job):
     paths = [saved(tmp_path, "a,b,c\n" + body, "xaa"), saved(tmp_path, body, "xab")]
     outcome = cli(*job, *paths, paths[1])
     assert outcome.status == 2
-    assert f"{paths[1]} has no header row" in outcome.err
+    assert f"{paths[1]} has no column names" in outcome.err
     renames = [f"--rename=x{place}={name}" for place, name in enumerate("abc")]
     assert cli(*job, *paths, paths[1], *renames, "--json").json["rows"] == 27
 
@@ -108,6 +108,24 @@ def test_errors_name_the_site_whose_data_is_in_memory(odd):
     with pytest.raises(hm.HushmineError, match="site 2") as caught:
         hm.KMeans(n_clusters=2).fit(hm.Sites([sound, odd, sound]))
     assert str(caught.value).count("site 2") == 1
+
+
+def test_a_matrix_is_not_pooled_with_named_items():
+    frame = pd.DataFrame({"tea": [1, 0] * 5, "jam": [1] * 10})
+    with pytest.raises(InputError, match="site 2 has no column names"):
+        hm.frequent_itemsets(hm.Sites([frame, frame.to_numpy(), frame]), min_support=0.5)
+
+
+@pytest.mark.parametrize("source", [SOLD, pd.DataFrame({"tea": [1], "jam": [0]}), np.eye(2)])
+def test_a_list_of_sources_is_not_mined_as_baskets(source):
+    with pytest.raises(InputError, match="wrap it in Sites"):
+        hm.frequent_itemsets([source] * 3, min_support=0.5)
+
+
+@pytest.mark.parametrize("text", ['a,b\n"1,752",3\n2,"0,125"\n', '"a";"b"\n"1,752";3\n2;0,125\n'])
+def test_naming_the_decimal_comma_leaves_the_separator_alone(tmp_path, text):
+    assert rows(saved(tmp_path, text), decimal=",") == [[1.752, 3], [2, 0.125]]
+    assert rows(saved(tmp_path, '"a"\n1,5\n2,5\n'), decimal=",") == [[1.5], [2.5]]
 
 
 def test_notes_name_the_site_whose_data_is_in_memory(caplog):

@@ -101,8 +101,8 @@ def _require_headers_alike(data: Sequence[Data], readings: Sequence[Reading]) ->
         return
     if differ:
         raise InputError(
-            f"{bare.name} has no header row, so its columns cannot be matched with those of "
-            f"{named.name}. Add the header, or name them with --rename x0=NAME and so on."
+            f"{bare.name} has no column names, so it cannot be matched with {named.name}. "
+            "Add a header, or name the columns with --rename x0=NAME and so on."
         )
 
 

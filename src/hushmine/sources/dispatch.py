@@ -23,6 +23,7 @@ from hushmine.sources.tables.read import table_from
 def table(data: Any, options: ReadOptions, reading: Reading) -> Table:
     if not _is_place(data):
         data = _in_memory(data, options)
+        reading.headerless = memory.is_nameless(data)
         if not _needs_columns(options) and not options.na:
             matrix = memory.as_matrix(data)
             if matrix is not None:
@@ -39,6 +40,7 @@ def baskets(data: Any, options: ReadOptions, reading: Reading) -> Baskets:
 
     if not _is_place(data):
         data = _in_memory(data, options)
+        reading.headerless = memory.is_nameless(data)
         if options == ReadOptions(case_sensitive=options.case_sensitive) and (
             ready := ready_part(data)
         ):

@@ -33,6 +33,8 @@ def is_pandas(data: Any) -> bool:
 def settled(data: Any) -> Any:
     """The data as a polars or pandas frame, a sparse matrix, a NumPy array or a list."""
     if isinstance(data, pl.DataFrame | np.ndarray | list) or is_pandas(data) or is_sparse(data):
+        if isinstance(data, list) and data and _is_whole_source(data[0]):
+            raise InputError("This is a list of sources. For a rehearsal, wrap it in Sites(...).")
         records = isinstance(data, list) and data and isinstance(data[0], Mapping)
         if records and all(isinstance(row, Mapping) for row in data):
             keys = dict.fromkeys(key for row in data for key in row)
@@ -60,6 +62,16 @@ def settled(data: Any) -> Any:
         f"{type(data).__name__} is no source. Give a path, a database URL, an array, a frame, "
         "a sparse matrix or a list."
     )
+
+
+def _is_whole_source(row: Any) -> bool:
+    nested = isinstance(row, list) and bool(row) and all(isinstance(cell, list) for cell in row)
+    return nested or len(getattr(row, "shape", ())) == 2
+
+
+def is_nameless(data: Any) -> bool:
+    """Whether this is a matrix of numbers, whose columns are known only by their places."""
+    return is_sparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf")
 
 
 def as_matrix(data: Any) -> Array | None:

@@ -14,7 +14,7 @@ class Reading:
     facts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     headerless: bool = False
-    """Whether the columns were given the names x0, x1, ... for want of a header row."""
+    """Whether the columns are known only by their places, for want of a header."""
     basket_ids: "Callable[[], pl.DataFrame] | None" = field(default=None, repr=False)
     """In the long layout: reads each basket's key columns, in the order of the baskets."""
 

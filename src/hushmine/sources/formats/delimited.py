@@ -32,6 +32,7 @@ from hushmine.text import counted
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _HEAD_BYTES = 2**18
 _QUOTED = re.compile(r'"[^"]*"')
+_QUOTED_DECIMAL = re.compile(r'"[^",\n]*[0-9],[0-9][^",\n]*"')
 _NUMERALS = re.compile(r"[-+.\deE \t\r]*")
 _SPACED_SUFFIXES = (".dat", ".txt", ".data", ".fimi")
 
@@ -237,7 +238,9 @@ def _separator(text: str, suffix: str, options: ReadOptions, usual: str | None) 
     if declared := re.match(r'"?sep=([\t -~])"?\r?\n', text, re.IGNORECASE):
         return declared[1] if declared[1] != '"' else ","
     bare = _QUOTED.sub("q", text) if '"' in text else text
-    present = [mark for mark in "\t;|," if mark in bare and mark != options.decimal]
+    # A decimal comma separates fields too only where such numbers are quoted.
+    decimal = None if options.decimal and _QUOTED_DECIMAL.search(text) else options.decimal
+    present = [mark for mark in "\t;|," if mark in bare and mark != decimal]
     if '"' in text:
         present = [mark for mark in present if _quotes_are_regular(text.encode(), mark)] or present
     lines: Iterator[str]
