@@ -35,3 +35,11 @@ def test_a_second_run_compiles_nothing_and_loads_nothing_heavy(arguments, tmp_pa
     assert first.stderr.count("Compiling kernels") == 1
     assert "Compiling kernels" not in second.stderr
     assert second.returncode == 0, second.stderr
+
+
+def test_a_name_that_the_output_cannot_spell_is_escaped(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    path = tmp_path / "rows.csv"
+    path.write_text("年齢,bmi\n1,2\n3,4\n", encoding="utf-8")
+    command = [sys.executable, "-m", "hushmine", "cluster", path, "-k", "1"]
+    assert rb"\u5e74" in subprocess.run(command, capture_output=True, check=True).stdout

@@ -8,7 +8,7 @@ import pytest
 from hushmine.clustering import tally
 from hushmine.clustering.frame import Frame
 from hushmine.clustering.model import Model
-from hushmine.clustering.nearest import frozen
+from hushmine.compute import read_only
 from hushmine.errors import InputError
 from tests.clustering.runs import ALGORITHMS, blobs, labels_of, run, thirds
 
@@ -71,7 +71,7 @@ def test_many_sets_of_centers_are_tallied_in_bounded_memory(monkeypatch):
     ones, count = np.ones(1), 4000
     frame = Frame(0 * ones, ones, ones, ones, 1.0, on_sphere=False)
     blocks = tally.Blocks(np.ones(count, np.int64), np.ones((count, 1)), np.zeros(count, np.int32))
-    center_sets = [frozen(np.zeros((8, 1)))] * 250
+    center_sets = [read_only(np.zeros((8, 1)))] * 250
     tally.by_nearest_center(frame, center_sets[:1], blocks)  # Loads the kernels.
     tracemalloc.start()
     totals = tally.by_nearest_center(frame, center_sets, blocks)

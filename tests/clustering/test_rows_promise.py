@@ -1,7 +1,7 @@
 """No total, or difference of totals, rests on fewer than min_cell of a member's rows."""
 
-import math
 import hashlib
+import math
 from collections import Counter
 
 import numpy as np

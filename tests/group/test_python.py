@@ -1,4 +1,4 @@
-"""A real group through `hushmine.Group`."""
+"""A real group through `hushmine.Group`, and through `compare`."""
 
 import numpy as np
 import pytest
@@ -35,3 +35,13 @@ def test_refusals_are_exceptions(willing):
         hm.KMeans(3, min_cell=1).fit(patients)
     with pytest.raises(hm.LostError, match="south"):
         hm.KMeans(3).fit(patients)
+
+
+def test_compare_under_a_standing_approval(willing, at):
+    north, *others = willing
+    willing.serve_here(*others)
+    command = ("compare", "--dataset", "patients", "-k", 3)
+    assert len(at(north, *command, "--distance", "euclidean", "--json").json["runs"]) == 2
+    unattended = at(north, *command, "--timeout", 3)
+    assert (unattended.status, unattended.out.count("euclidean")) == (4, 2)
+    assert "cosine" not in unattended.out

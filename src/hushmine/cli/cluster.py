@@ -1,4 +1,4 @@
-"""`hushmine cluster` and `hushmine compare`."""
+"""`hushmine cluster`."""
 
 import re
 from pathlib import Path
@@ -7,19 +7,17 @@ from typing import Any, get_args
 import click
 import msgspec
 
-from hushmine.api.clustering import starting_centers, warm_up
+from hushmine.api.clustering import starting_centers
 from hushmine.cli.job import JobRequest, Session, job_options
 from hushmine.cli.options import SectionedCommand, option, stacked
 from hushmine.cli.reading import table_options
-from hushmine.cli.terminal import print_table, say
 from hushmine.clustering.job import DEFAULT_TRIALS, Algorithm, ClusterJob, Distance, Split
-from hushmine.jobs.disclosure import ALGORITHMS
 from hushmine.jobs.result import Result
 from hushmine.sources import ReadOptions
 
-_DISTANCES: tuple[Distance, ...] = ("euclidean", "cosine")
+DISTANCES: tuple[Distance, ...] = ("euclidean", "cosine")
 
-_TUNING = stacked(
+TUNING = stacked(
     click.option("--scale", is_flag=True, help="Divide each column by its spread first."),
     option("Tuning", "--seed", default=0, metavar="N", help="Steers the search.  [default: 0]"),
     option(
@@ -61,10 +59,10 @@ def _k_range(_: click.Context, __: click.Parameter, text: str) -> dict[str, int 
     help="[default: kmeans]",
 )
 @click.option(
-    "--distance", type=click.Choice(_DISTANCES, case_sensitive=False), help="[default: euclidean]"
+    "--distance", type=click.Choice(DISTANCES, case_sensitive=False), help="[default: euclidean]"
 )
 @click.option("--geo", metavar="LAT,LON", help="Cluster these two columns on the globe, in km.")
-@_TUNING
+@TUNING
 @option("Tuning", "--init", metavar="CENTERS.csv", help="Run plain Lloyd from these centers.")
 @job_options
 @table_options
@@ -96,78 +94,12 @@ def cluster(
         result = session.run(job)
         if result and request.out:
             session.feedback.progress("Writing labels")
-            _write_labels(session, result, request.out)
+            write_labels(session, result, request.out)
     if result:
         request.deliver(result)
 
 
-@click.command(cls=SectionedCommand)
-@click.option("-k", required=True, type=int, metavar="N", help="The number of clusters.")
-@_TUNING
-@job_options
-@table_options
-def compare(request: JobRequest, reading: ReadOptions, **settings: Any) -> None:
-    """Run k-means and bisecting k-means under both distances, and compare them."""
-    from hushmine.report.folder import write_folder
-
-    if request.submit:
-        raise click.UsageError("compare waits for four jobs, so it does not go with --submit.")
-    results = []
-    with request.open("table", reading) as session:
-        settings |= session.settings | {"columns": session.venue.columns(reading.columns)}
-        jobs = [
-            ClusterJob(algorithm=algorithm, distance=distance, **settings)
-            for distance in _DISTANCES
-            for algorithm in get_args(Algorithm)
-        ]
-        warm_up(jobs)
-        for job in jobs:
-            result = session.venue.run(job, session.feedback)
-            if request.out:
-                folder = request.out / f"{job.algorithm}-{job.distance}"
-                write_folder(result, folder)
-                _write_labels(session, result, folder)
-            results.append((job, result.found, result.run))
-
-    caution = "SSE is comparable only within a distance."
-    if request.as_json:
-        runs = [
-            {"algorithm": job.algorithm, "distance": job.distance}
-            | {"sse": found.sse, "iterations": found.iterations}
-            | msgspec.structs.asdict(run)
-            for job, found, run in results
-        ]
-        click.echo(msgspec.json.encode({"k": settings["k"], "runs": runs, "note": caution}))
-        return
-    print_table(
-        [
-            "Distance",
-            "Algorithm",
-            "Time (s)",
-            "SSE",
-            "Peak memory (MB)",
-            "Iterations",
-            "Round trips",
-        ],
-        [
-            [
-                job.distance,
-                ALGORITHMS[job.algorithm],
-                f"{run.seconds:.3f}",
-                f"{found.sse:.6g}",
-                f"{run.peak_memory_mb:,.0f}",
-                f"{found.iterations:,}",
-                f"{run.rounds:,}",
-            ]
-            for job, found, run in results
-        ],
-        numbers=range(2, 7),
-    )
-    say()
-    say(f"{caution} Bisecting counts the iterations of all its splits.")
-
-
-def _write_labels(session: Session, result: Result[Any, Any], folder: Path) -> None:
+def write_labels(session: Session, result: Result[Any, Any], folder: Path) -> None:
     from hushmine.jobs.csv_files import write_csv
     from hushmine.jobs.labels import label_frames
 

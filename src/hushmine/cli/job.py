@@ -135,6 +135,11 @@ class JobRequest:
             )
         if self.submit and not self.dataset:
             raise click.UsageError("--submit goes with --dataset.")
+        if self.submit and (self.out or self.transcript):
+            raise click.UsageError(
+                "--submit returns before the job runs, so it writes nothing. "
+                "Later, run `hushmine results ID --out DIR`."
+            )
         if self.dataset and msgspec.structs.replace(reading, columns=()) != ReadOptions():
             raise click.UsageError(
                 "How a group's data set is read was fixed by `hushmine share`. "

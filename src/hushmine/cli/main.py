@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -15,7 +16,7 @@ _SECTIONS = {
     "Jobs": {
         "demo": ("demo", "Watch three members run both kinds of job on synthetic data"),
         "cluster": ("cluster", "Find clusters with k-means or bisecting k-means"),
-        "compare": ("cluster", "Run both algorithms under both distances"),
+        "compare": ("compare", "Run both algorithms under both distances"),
         "itemsets": ("itemsets", "Find frequent itemsets"),
         "rules": ("itemsets", "Find association rules"),
         "apply": ("apply", "Label new rows, or recommend items, from a saved result"),
@@ -100,6 +101,10 @@ def _fail(message: str, status: int) -> int:
 def main() -> None:
     # Imports make many objects and no garbage; sweeping them would be a tenth of a short command.
     gc.set_threshold(50_000)
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Redirected on Windows, it cannot spell all names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run()
     gc.freeze()
     sys.exit(status)

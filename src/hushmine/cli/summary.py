@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hushmine.cli import cluster_summary, itemsets_summary
 from hushmine.cli.terminal import say
 from hushmine.clustering.job import ClusterJob
 from hushmine.jobs.result import Result, Run
@@ -10,12 +11,8 @@ from hushmine.text import counted
 
 def show(result: Result[Any, Any]) -> None:
     if isinstance(result.job, ClusterJob):
-        from hushmine.cli import cluster_summary
-
         cluster_summary.show(result)
     else:
-        from hushmine.cli import itemsets_summary
-
         itemsets_summary.show(result)
     say()
     say(_cost(result.run))
