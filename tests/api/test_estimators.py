@@ -107,6 +107,8 @@ def test_calls_work_inside_a_running_event_loop():
     [
         (hm.KMeans(2), hm.Sites([ROWS, ROWS]), hm.RefusedError, "three members"),
         (hm.KMeans(2), hm.Sites([ROWS, ROWS, ROWS[:, :2]]), hm.InputError, "'x2'"),
+        (hm.KMeans(2), hm.Sites({"north": ROWS, "south": ROWS}), hm.RefusedError, "not 2"),
+        (hm.KMeans(2), [pd.DataFrame(ROWS)] * 3, hm.InputError, "Sites"),
         (hm.KMeans(2.5), ROWS, hm.InputError, "whole number"),
         (hm.KMeans(301), ROWS, hm.InputError, "only 300 usable rows"),
         (hm.KMeans(2, distance="manhattan"), ROWS, hm.InputError, "cosine"),

@@ -137,6 +137,7 @@ def test_hostile_names_stay_text(cli, tmp_path):
         ({"version": 99}, "upgrade"),
         ({"centers": [[1.0]]}, "centers do not match"),
         ({"tree": [{"center": [0, 0], "size": 1, "children": [0, 0], "cluster": None}]}, "tree"),
+        ({"spread": [-1, 1]}, "spread"),
         ({"job": None}, "job"),
     ],
 )

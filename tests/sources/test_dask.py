@@ -80,10 +80,10 @@ def test_text_goes_to_the_scheduler_as_a_place_in_the_file(tmp_path):
     assert pickle.loads(pickle.dumps(block)).data == b"secret,1\n"
 
 
-def lose_a_holder(cluster, shard):
+def lose_holders(cluster, shard, count=1):
     list(shard.map(id))  # Wait until every part is somewhere.
     with Client(cluster, set_as_default=False) as client:
-        client.restart_workers([min(holders(cluster, shard))])
+        client.restart_workers(sorted(holders(cluster, shard))[:count])
 
 
 def test_a_lost_workers_parts_are_made_again(tmp_path, cluster, scheduler):
@@ -92,7 +92,7 @@ def test_a_lost_workers_parts_are_made_again(tmp_path, cluster, scheduler):
         np.sort
     )
     before = [part.tolist() for part in moved.map(np.copy)]
-    lose_a_holder(cluster, moved)
+    lose_holders(cluster, moved)
     assert [part.tolist() for part in moved.map(np.copy)] == before
     assert sum(map(len, before)) == found.count
 
@@ -104,7 +104,7 @@ def test_a_worker_lost_in_mid_job_changes_nothing(tmp_path, cluster, scheduler, 
     def derive_and_lose(shard, function):
         derived = derive(shard, function)
         if len(losses) < 2:
-            losses.append(lose_a_holder(cluster, derived))
+            losses.append(lose_holders(cluster, derived))
         return derived
 
     monkeypatch.setattr(workers.DaskShard, "derive", derive_and_lose)
@@ -117,7 +117,7 @@ def test_a_file_that_changed_is_not_read_again(tmp_path, cluster, scheduler):
     path = samples.table_file(tmp_path, "t.csv")
     found = table(path, scheduler=scheduler)
     path.write_text(path.read_text().replace("1", "2"))
-    lose_a_holder(cluster, found.rows)
+    lose_holders(cluster, found.rows, 2)  # Dask may have copied a part to both.
     with pytest.raises(InputError, match="changed while"):
         rows_of(found)
 

@@ -264,6 +264,8 @@ def _is_matrix(data: Any) -> bool:
     """Is this data that scikit-learn would take? Then its rules apply: every column, no gaps."""
     if isinstance(data, Sites | GroupDataset | str | os.PathLike | pl.LazyFrame):
         return False
+    if isinstance(data, list) and data and hasattr(data[0], "columns"):
+        return False  # The reader explains that a list of frames belongs in Sites.
     if isinstance(data, pl.DataFrame):
         return all(kind.is_numeric() or kind == pl.Boolean for kind in data.dtypes)
     return not hasattr(data, "columns") or all(kind.kind in "biufc" for kind in data.dtypes)

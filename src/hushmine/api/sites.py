@@ -24,12 +24,15 @@ LOGGED = Feedback(note=_log.warning, progress=_log.debug)
 class Sites:
     """Three or more sources, one member each, for a rehearsal on this machine.
 
-    A source is an array, a frame, a path, a database URL, a list of baskets or a SciPy sparse
-    matrix. Keywords are the reading options, and apply to every source.
+    `sources` is a list, or a dict whose values count. A source is an array, a frame, a path, a
+    database URL, a list of baskets or a SciPy sparse matrix. Keywords are the reading options, and
+    apply to every source.
     """
 
     def __init__(self, sources: Iterable[Any], **reading: Any) -> None:
-        if isinstance(sources, str | os.PathLike):
+        if isinstance(sources, Mapping):
+            sources = sources.values()
+        if isinstance(sources, str | os.PathLike) or hasattr(sources, "columns"):
             raise InputError("Sites takes a list of sources, one for each member.")
         self.sources = list(sources)
         self.reading = reading_options(reading)

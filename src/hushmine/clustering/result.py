@@ -64,8 +64,8 @@ def flaw_in(found: Clusters, job: ClusterJob) -> str | None:
         return "its centers do not match its columns"
     if not np.abs(vectors).max() <= _LARGEST:
         return "it holds an impossible number"
-    if not 0 <= found.sse < math.inf:
-        return "its SSE is impossible"
+    if not 0 <= found.sse < math.inf or min(found.spread) < 0:
+        return "its SSE or spread is impossible"
     if not 1 <= k <= job.k or len(found.sizes) != k or len(found.profiles) != k:
         return "its centers do not match its sizes"
     if sum(found.sizes) != found.rows or not found.rows:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmine.compute import in_parallel, kernel
+from hushmine.compute import in_parallel, kernel, read_only
 from hushmine.data import Array, BasketPart, Baskets, Ints, Shard
 from hushmine.itemsets.bitsets import DenseBlock, Rows
 from hushmine.itemsets.candidates import Candidates, Joins, Pairs
@@ -74,13 +74,6 @@ class LocalCounter:
         for counts in parts:
             total += counts
         return total
-
-
-def read_only(array: Array, kind: type[np.generic]) -> Array:
-    """Sources give arrays both writable and not, and each sort would compile a kernel anew."""
-    view = np.ascontiguousarray(array, kind).view()
-    view.flags.writeable = False
-    return view
 
 
 def _count_items(items: int, part: BasketPart) -> Ints:

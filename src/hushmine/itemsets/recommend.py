@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from hushmine.compute import kernel
+from hushmine.compute import kernel, read_only
 from hushmine.data import Array, BasketPart, Baskets
-from hushmine.itemsets.counting import read_only
 from hushmine.itemsets.job import ItemsetJob
 from hushmine.itemsets.lattice import child_with
 from hushmine.itemsets.listing import Listing
