@@ -36,6 +36,7 @@ class Channels:
         self.peers = list(keys)
         self.mask_keys = {peer: pair.masks for peer, pair in keys.items()}
         self.bytes_sent = 0
+        self.messages_sent = 0
         self._link = link
         self._sealers = {peer: (AESGCM(pair.sending), count()) for peer, pair in keys.items()}
         self._openers = {peer: (AESGCM(pair.receiving), count()) for peer, pair in keys.items()}
@@ -46,6 +47,7 @@ class Channels:
             self._send_frame(peer, _MORE, rest[:_PIECE_BYTES])
             rest = rest[_PIECE_BYTES:]
         self._send_frame(peer, _LAST, rest)
+        self.messages_sent += 1
 
     def receive(self, peer: int, size: int) -> memoryview:
         """The peer's next message, which must be exactly `size` bytes. The buffer is writable."""
