@@ -12,8 +12,8 @@ from benchmarks.harness import Bench
 
 AREAS = ["clustering", "itemsets", "network", "command", "reading", "growth", "scale", "protocols"]
 
-# These slow the peers' linear algebra. Nothing above has imported NumPy yet.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+# These slow the peers' linear algebra and their imports. Nothing above has imported NumPy yet.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(variable, None)
 
 

@@ -1,5 +1,6 @@
 """How cost grows with the rows and with the members."""
 
+import logging
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
@@ -32,6 +33,7 @@ def job(kind, rows, members):
 
 def measure(kind, rows, members):
     """The median run of five, and the most memory held beyond the loaded program."""
+    logging.getLogger("hushmine").setLevel(logging.ERROR)  # The same notes on every repeat.
     job(kind, 5000, 3)()
     before = psutil.Process().memory_info().rss / 1e6
     work = job(kind, rows, members)

@@ -208,7 +208,7 @@ def _complaint(name: str, value: str, is_number: bool, plan: TablePlan) -> str:
 
 
 def _ids(frame: pl.DataFrame, name: str) -> pl.Series:
-    return frame.get_column(name, default=pl.Series(name, dtype=pl.String).clear(frame.height))
+    return frame[name] if name in frame else pl.Series(name, dtype=pl.String).clear(frame.height)
 
 
 def _index(part: _Part) -> RowIndex:
@@ -222,7 +222,7 @@ def _row_of_totals(frame: pl.DataFrame) -> int | None:
     labels = frame.to_series(0)
     if labels.dtype != pl.String or not labels.count():
         return None
-    last: int = labels.is_not_null().arg_true()[-1]
+    last: int = labels.is_not_null().arg_true()[-1] if labels[-1] is None else len(labels) - 1
     word = labels[last].strip().rstrip(":").lower()
     if word not in _TOTALS or (labels == labels[last]).sum() > 1:
         return None
