@@ -1,8 +1,10 @@
 """The whole `hushmine cluster` command beside a pandas and scikit-learn script."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 from functools import partial
 
 import polars as pl
@@ -24,7 +26,22 @@ def printed(*arguments):
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
+def _compiling(bench):
+    """The demo, which runs both kinds of job, with and then without an empty cache of kernels."""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(bench.scratch / "kernels")}
+    seconds = []
+    for _ in range(2):
+        started = time.perf_counter()
+        demo = [sys.executable, "-m", "hushmine", "demo"]
+        subprocess.run(demo, env=environment, capture_output=True, check=True)
+        seconds.append(time.perf_counter() - started)
+    bench.note(f"the first demo takes {seconds[0]:.1f} s, and the second {seconds[1]:.1f} s")
+    bench.target("seconds of compiling", seconds[0] - seconds[1], at_most=30)
+
+
 def run(bench):
+    bench.section("Compiling the kernels")
+    _compiling(bench)
     bench.section("The whole command, on three CSV files")
     for rows, columns, k, goal in [(300, 4, 3, 1.2), (1_000_000, 16, 32, 2)]:
         paths = [bench.scratch / f"{name}.csv" for name in ("north", "south", "west")]

@@ -9,8 +9,8 @@ from hushmine.clustering.job import ClusterJob
 from hushmine.jobs.run import run_local
 from hushmine.report.cluster_map import cluster_map
 from hushmine.report.page import for_own_eyes, render
-from hushmine.report.templating import figure
 from hushmine.sources import read_table
+from hushmine.text import figure
 from tests.report.browsers import HOSTILE, holds_no_injected_element, table_rows
 
 

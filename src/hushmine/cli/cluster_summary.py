@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from hushmine.cli.terminal import print_table, say
 from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.result import Clusters, TreeNode, traits
+from hushmine.clustering.result import Clusters, TreeNode, shown_units, traits
 from hushmine.jobs.disclosure import method
 from hushmine.jobs.result import Result
-from hushmine.text import counted
+from hushmine.text import counted, figure
 
 _MOST_CLUSTERS = 40
 _MOST_COLUMNS = 5
@@ -25,7 +25,7 @@ def show(result: Result[ClusterJob, Clusters]) -> None:
     )
     say()
     columns = found.columns if len(found.columns) <= _MOST_COLUMNS else []
-    digits = ".4f" if job.distance == "geo" else ".5g"
+    units = shown_units(found, job)
     print_table(
         ["Cluster", "Rows", "Share", *columns, "Against the pooled mean"],
         [
@@ -33,7 +33,7 @@ def show(result: Result[ClusterJob, Clusters]) -> None:
                 str(number),
                 f"{size:,}",
                 f"{size / found.rows:.1%}",
-                *(format(value, digits) for value in center[: len(columns)]),
+                *map(figure, center[: len(columns)], units),
                 traits(found, number),
             ]
             for number, size, center in zip(

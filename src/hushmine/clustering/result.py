@@ -94,3 +94,8 @@ def traits(found: Clusters, cluster: int) -> str:
     )
     named = [f"{column} {gap:+.1f} sd" for gap, column in gaps[:3] if abs(gap) >= 0.3]
     return ", ".join(named) or "typical"
+
+
+def shown_units(found: Clusters, job: ClusterJob) -> list[float]:
+    """For each column, the least difference between centers that a reader should see."""
+    return [0.001] * 2 if job.distance == "geo" else [spread / 10 for spread in found.spread]

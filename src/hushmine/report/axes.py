@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hushmine.data import Floats
-from hushmine.report.templating import figure
+from hushmine.text import figure
 
 WIDTH, HEIGHT = 540, 400
 ACROSS, UP = (62, 528), (352, 30)

@@ -12,7 +12,7 @@ from hushmine.clustering.model import NO_CLUSTER, Model
 from hushmine.clustering.result import Clusters
 from hushmine.data import Floats
 from hushmine.report.axes import ACROSS, UP, Axis, linear, padded, percent
-from hushmine.report.templating import figure
+from hushmine.text import figure
 
 COLORS = 8
 _NUMBERED = 40

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.result import Clusters, KScore, TreeNode, traits
+from hushmine.clustering.result import Clusters, KScore, TreeNode, shown_units, traits
 from hushmine.data import Floats
 from hushmine.jobs.disclosure import method
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, Axis, linear, padded
@@ -51,7 +51,7 @@ def figures(job: ClusterJob, found: Clusters, own_rows: Floats | None) -> dict[s
         "heat": (np.digitize(np.abs(profiles), _HEAT_STEPS) * np.sign(profiles)).astype(int),
         "heat_columns": sorted(telling.tolist()),
         # Under geo the spread is in km, and the centers in degrees.
-        "units": [0.001] * 2 if job.distance == "geo" else [one / 10 for one in found.spread],
+        "units": shown_units(found, job),
         "tree": _tree(found.tree) if found.tree and k > 1 else None,
         "curve": _curve(found.curve) if found.curve else None,
     }
