@@ -121,6 +121,20 @@ def test_a_transcript_never_overwrites_a_source(cli, sites):
     assert sites[0].read_bytes() == before
 
 
+def test_out_never_overwrites_a_source(cli, sites, tmp_path):
+    out = tmp_path / "out"
+    assert (
+        cli("cluster", sites[0], "-k", "2..3", "--algorithm", "bisecting", "--out", out).status == 0
+    )
+    written = sorted(out.glob("*.csv"))
+    assert len(written) == 5
+    for source in written:
+        source.write_bytes(sites[0].read_bytes())
+        assert "overwrite" in cli("cluster", source, "-k", 2, "--out", out).err
+        assert "overwrite" in cli("apply", out, source, "--out", out).err
+        assert source.read_bytes() == sites[0].read_bytes()
+
+
 def test_hostile_names_stay_text(cli, tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text("id,=cmd(),\x1b[2J[bold]\n@SUM(1),1,2\n-5,3,4\n", encoding="utf-8")

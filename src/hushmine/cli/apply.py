@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from hushmine.api.clustering import read_columns
+from hushmine.cli.job import refuse_to_overwrite
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import note
@@ -34,6 +35,7 @@ def apply(
 
     RESULT is a result.json, or the folder that holds it. Nothing leaves this machine.
     """
+    refuse_to_overwrite(source, out)
     result = read_result(saved)
     if not isinstance(result.job, ClusterJob):
         from hushmine.cli.itemsets import recommend

@@ -1,6 +1,7 @@
 """What every job command shares: where it runs, and where its result goes."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
@@ -21,6 +22,10 @@ from hushmine.jobs.result import Result
 from hushmine.jobs.run import Job
 from hushmine.secure.protocols import DEFAULT_SEGMENTS, PROTOCOLS, ProtocolName
 from hushmine.sources import ReadOptions
+
+_WRITTEN = re.compile(
+    r"(centers|profiles|tree|curve|itemsets|rules|recommendations|labels(-\d+-.*)?)\.csv", re.I
+)
 
 _OPTIONS = stacked(
     click.argument("sources", metavar="SOURCE...", nargs=-1),
@@ -145,9 +150,16 @@ class JobRequest:
                 "How a group's data set is read was fixed by `hushmine share`. "
                 "Give reading options there; only --columns goes with --dataset."
             )
-        for source in map(Path, self.sources):
-            if self.transcript and source.resolve() == self.transcript.resolve():
-                raise InputError(f"The transcript would overwrite {source}. Choose another name.")
+        for source in self.sources:
+            refuse_to_overwrite(source, self.out, self.transcript)
+
+
+def refuse_to_overwrite(source: str, out: Path | None, transcript: Path | None = None) -> None:
+    path = Path(source).resolve()
+    if transcript and path == transcript.resolve():
+        raise InputError(f"The transcript would overwrite {source}. Choose another name.")
+    if out and path.parent == out.resolve() and _WRITTEN.fullmatch(path.name):
+        raise InputError(f"--out could overwrite {source}. Choose another folder.")
 
 
 @dataclass(frozen=True)
