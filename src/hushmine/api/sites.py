@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from hushmine.api.venue import Kind, Venue, group_venue, local_venue
+from hushmine.api.venue import Venue, group_venue, local_venue
+from hushmine.data import Kind
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
 from hushmine.sources import ReadOptions

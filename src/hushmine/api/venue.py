@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from hushmine import limits
-from hushmine.data import Baskets, Data, Table
+from hushmine.data import Baskets, Data, Kind, Table
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
 from hushmine.jobs.result import Mode, Result
@@ -17,7 +17,6 @@ from hushmine.text import canonical
 if TYPE_CHECKING:
     from hushmine.group.member import Member
 
-Kind = Literal["table", "baskets"]
 _Reader = Callable[..., tuple[Data, Reading]]
 
 

@@ -12,9 +12,10 @@ import click
 import msgspec
 
 from hushmine import limits
-from hushmine.api.venue import Kind, Venue, group_venue, local_venue
+from hushmine.api.venue import Venue, group_venue, local_venue
 from hushmine.cli.options import option, stacked
 from hushmine.cli.terminal import live_feedback, note, say
+from hushmine.data import Kind
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
 from hushmine.jobs.documents import to_json

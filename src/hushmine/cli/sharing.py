@@ -8,8 +8,8 @@ from hushmine.cli.login import login, warn_if_offline
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import live_feedback, note, print_table, say
+from hushmine.data import Kind
 from hushmine.group.consent import KIND_WORDS
-from hushmine.group.letters import Kind
 from hushmine.sources import ReadOptions
 
 

@@ -6,9 +6,9 @@ import msgspec
 
 from hushmine import limits
 from hushmine.clustering.job import ClusterJob
-from hushmine.data import MemoryShard, Table
+from hushmine.data import Kind, MemoryShard, Table
 from hushmine.errors import HushmineError, InputError, RefusedError
-from hushmine.group.letters import Kind, Request
+from hushmine.group.letters import Request
 from hushmine.group.state import Case, Exposure, Share, View
 from hushmine.group.store import Books
 from hushmine.itemsets.job import ItemsetJob

@@ -9,13 +9,13 @@ from cryptography.hazmat.primitives import hpke
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PublicKey
 
 from hushmine import limits
+from hushmine.data import Kind
 from hushmine.errors import ProtocolError
 from hushmine.group.identity import Identity
 from hushmine.net.roster import Enrolled, Roster
 from hushmine.net.signatures import Digest, Key, Signature, Time, parse, sign, verifies
 from hushmine.net.wire import JOB_ID_BYTES
 
-Kind = Literal["table", "baskets"]
 Id = Annotated[str, msgspec.Meta(pattern=rf"\A[0-9a-f]{{{2 * JOB_ID_BYTES}}}\Z")]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
 How = Literal["refused the job", "denied the request", "stopped the job", "withdrew the request"]

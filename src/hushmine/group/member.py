@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hushmine import limits
+from hushmine.data import Kind
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 from hushmine.feedback import SILENT, Feedback
 from hushmine.group import archive, consent, desk, identity, membership, requests, sharing, sheet
@@ -18,7 +19,6 @@ from hushmine.group.codes import parse_code
 from hushmine.group.consent import Job
 from hushmine.group.home import find_home, make_folder
 from hushmine.group.ledger import Entry
-from hushmine.group.letters import Kind
 from hushmine.group.session import Session
 from hushmine.group.store import Books, Store, locked
 from hushmine.net.connection import check_url

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 import msgspec
 
 from hushmine import limits
-from hushmine.data import Data, Table
+from hushmine.data import Data, Kind, Table
 from hushmine.errors import InputError, RefusedError
 from hushmine.group import consent, desk, membership, sheet
 from hushmine.group.checksum import fingerprint_of
-from hushmine.group.letters import Kind, Offered
+from hushmine.group.letters import Offered
 from hushmine.group.state import Rule, Share
 from hushmine.group.store import Books, Store
 from hushmine.net.roster import Enrolled, check_name

@@ -4,8 +4,9 @@ from typing import Literal
 
 import msgspec
 
+from hushmine.data import Kind
 from hushmine.group.ledger import Anchor
-from hushmine.group.letters import Kind, Letter, Meeting, Offer, Request
+from hushmine.group.letters import Letter, Meeting, Offer, Request
 from hushmine.text import canonical
 
 Stage = Literal["waiting", "called", "running", "done", "ended"]

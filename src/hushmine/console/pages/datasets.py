@@ -8,9 +8,9 @@ from starlette.responses import Response
 from hushmine import limits
 from hushmine.console.form import Form
 from hushmine.console.visit import Visit
+from hushmine.data import Kind
 from hushmine.errors import HushmineError, InputError
 from hushmine.group.consent import KIND_WORDS
-from hushmine.group.letters import Kind
 from hushmine.group.session import local_failure
 from hushmine.sources import ReadOptions
 
