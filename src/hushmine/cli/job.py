@@ -49,7 +49,7 @@ _OPTIONS = stacked(
         "--min-cell",
         type=int,
         metavar="N",
-        help="No opened figure rests on fewer rows than this.  [default: 5; alone, 1]",
+        help="The fewest rows behind a center or an itemset count.  [default: 5; alone, 1]",
     ),
     option(
         "Privacy",
