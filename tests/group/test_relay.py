@@ -146,7 +146,8 @@ def test_groups_and_connections_are_capped_and_a_folder_serves_one_relay(tmp_pat
             Member.create(PASSPHRASE, "second", "south", relay.url, tmp_path / "south")
         for _ in range(limits.MAX_CONNECTIONS_PER_MEMBER):
             stack.enter_context(as_member(relay.url, north))
-        assert "too many connections" in north.member.overview().relay_error
+        for _ in range(30):  # The hang-up that follows a refusal must never hide its cause.
+            assert "too many connections" in north.member.overview().relay_error
         second = north.spawn("relay", "--port", 0, "--data", relay.data)
         stack.callback(second.kill)
         assert second.popen.wait(60) == 2 and "another relay" in second.output

@@ -241,7 +241,7 @@ class Session:
         elif isinstance(event, wire.Refusal):
             self.trouble = refused(event)
             self._posted.discard(event.ticket or 0)
-            if event.ticket is None and not isinstance(self.trouble, LostError):
+            if event.ticket is None:
                 raise self.trouble
 
     def _post(self, ticket: int, outgoing: Outgoing) -> None:

@@ -49,6 +49,14 @@ def refused(refusal: wire.Refusal) -> HushmineError:
     return kind(f"The relay refused: {printable(refusal.cause)}.")
 
 
+def _is_turned_away_for_now(event: wire.FromRelay) -> bool:
+    return (
+        isinstance(event, wire.Refusal)
+        and event.ticket is None
+        and event.exit_status == LostError.exit_status
+    )
+
+
 class _DirectConnect(connect):
     """By a redirect, a relay could send a member's requests to any host on its own network."""
 
@@ -202,6 +210,8 @@ class Connection:
                     cause = "the relay shows an older roster than this member has already seen"
                     raise ProtocolError(f"Stopped, because {cause}.", public=cause)
                 roster_length, self._welcomed = len(event.roster), True
+            elif _is_turned_away_for_now(event):
+                raise refused(event)  # The relay hangs up next; word of that would hide the cause.
             await self._report(event)
 
     async def _report(self, event: Event) -> None:
