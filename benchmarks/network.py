@@ -11,10 +11,10 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 
-from hushmine.clustering.job import ClusterJob
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import read_result
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.sources import ReadOptions
 from tests.group.middlemen import Wire
 from tests.group.sites import PASSPHRASE, Group, Relay, pooled, until

@@ -24,15 +24,15 @@ if __name__ == "__main__":
         import hushmine.group.member
         import hushmine.net.relay  # noqa: F401
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.errors import HushmineError, InputError
 from hushmine.group import codes, desk, letters, sheet
 from hushmine.group.identity import Identity
 from hushmine.group.session import greeting
 from hushmine.group.state import Membership, Rule, Share, State
 from hushmine.group.store import Books, now
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.net import lane, wire
 from hushmine.net import roster as rosters
 from hushmine.net.relay_store import RelayStore

@@ -123,9 +123,9 @@ def main():
     import atheris
 
     # Instrumented bytecode cannot be compiled, so the kernels are loaded first.
-    import hushmine.clustering.program
-    import hushmine.itemsets.program
-    import hushmine.itemsets.recommend
+    import hushmine.jobs.clusters.program
+    import hushmine.jobs.itemsets.program
+    import hushmine.jobs.itemsets.recommend
 
     with atheris.instrument_imports(include=["hushmine.jobs", "hushmine.report", "hushmine.cli"]):
         import hushmine.cli.cluster_summary

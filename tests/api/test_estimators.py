@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hushmine as hm
-from tests.clustering.runs import blobs, thirds
+from tests.clusters.runs import blobs, thirds
 
 ROWS = blobs(300, 3, 4)
 NAMES = ["age", "bmi", "pulse"]

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.clustering.runs import blobs, thirds
+from tests.clusters.runs import blobs, thirds
 
 
 @pytest.fixture

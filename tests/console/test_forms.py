@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.group.consent import job_of
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from tests.console.consoles import Client
 from tests.group.sites import COLUMNS, until
 

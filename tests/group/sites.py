@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.group.consent import kind_of
 from hushmine.group.member import Member
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import document_of
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.run import run_local
 from hushmine.sources import ReadOptions
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from hushmine.data import BasketPart, Baskets, MemoryShard
 from hushmine.feedback import SILENT
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.listing import Listing
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.listing import Listing
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.run import run_local
 from hushmine.text import canonical
 

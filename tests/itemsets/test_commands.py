@@ -7,8 +7,8 @@ import msgspec
 import pytest
 
 from hushmine.errors import InputError
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from tests.itemsets.baskets import job_of, write
 
 MEMBERS = [["abc", "ab", "ac", "x", "a"], ["ab"] * 4 + ["c"], ["bc", "c", "ac", "b", "y"] * 2]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
-from hushmine.itemsets import candidates, counting
+from hushmine.jobs.itemsets import candidates, counting
 from hushmine.secure.protocols import PROTOCOLS
 from tests.itemsets.baskets import (
     baskets_of,

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from hushmine.errors import HushmineError, InputError, ProtocolError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.itemsets import catalog, hashes
-from hushmine.itemsets.program import mine
-from hushmine.itemsets.support import lowest_support
-from hushmine.jobs.itemset_document import fields, pooled_bytes
+from hushmine.jobs.itemsets import catalog, hashes
+from hushmine.jobs.itemsets.document import fields, pooled_bytes
+from hushmine.jobs.itemsets.program import mine
+from hushmine.jobs.itemsets.support import lowest_support
 from hushmine.secure.joint import LoneJoint
 from hushmine.secure.protocols import SumProtocol
 from hushmine.secure.rehearsal import rehearse

@@ -14,9 +14,9 @@ from scipy.stats import fisher_exact, hypergeom
 import hushmine as hm
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.itemsets import recommend, rules
-from hushmine.itemsets.job import RULE_SORTS
-from hushmine.itemsets.measures import RuleCounts
+from hushmine.jobs.itemsets import recommend, rules
+from hushmine.jobs.itemsets.measures import RuleCounts
+from hushmine.jobs.itemsets.settings import RULE_SORTS
 from tests.itemsets.baskets import (
     baskets_of,
     brute_counts,

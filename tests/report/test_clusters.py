@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from hushmine.clustering.job import ClusterJob
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.run import run_local
 from hushmine.report.cluster_map import cluster_map
 from hushmine.report.page import for_own_eyes, render

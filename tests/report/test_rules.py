@@ -8,8 +8,8 @@ from mlxtend.frequent_patterns import apriori, association_rules
 from playwright.sync_api import expect
 
 from hushmine import limits
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.run import run_local
 from hushmine.report.page import for_own_eyes, render
 from hushmine.sources import read_baskets

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from hushmine import limits
-from hushmine.clustering.job import ClusterJob
 from hushmine.data import Table
 from hushmine.errors import InputError
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.run import run_local
 from hushmine.sources import Reading, ReadOptions, read_table
 

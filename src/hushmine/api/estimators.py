@@ -22,17 +22,17 @@ from hushmine.api.clustering import read_columns, starting_centers
 from hushmine.api.sites import LOGGED, GroupDataset, Sites, venue_of
 from hushmine.api.values import import_pandas, plain
 from hushmine.api.venue import venue_on
-from hushmine.clustering.job import DEFAULT_TOLERANCE, DEFAULT_TRIALS, ClusterJob, Distance
-from hushmine.clustering.model import NO_CLUSTER, SUM_FRACTION, Model
-from hushmine.clustering.result import Clusters
 from hushmine.data import Array, Floats, Table
 from hushmine.errors import InputError
-from hushmine.jobs import cluster_document
+from hushmine.jobs.clusters import document as cluster_document
+from hushmine.jobs.clusters.labels import by_input_row
+from hushmine.jobs.clusters.model import NO_CLUSTER, SUM_FRACTION, Model
+from hushmine.jobs.clusters.result import Clusters
+from hushmine.jobs.clusters.settings import DEFAULT_TOLERANCE, DEFAULT_TRIALS, ClusterJob, Distance
 from hushmine.jobs.documents import to_json
-from hushmine.jobs.labels import by_input_row
 from hushmine.jobs.result import Result
 from hushmine.secure.protocols import DEFAULT_SEGMENTS, ProtocolName
-from hushmine.secure.settings import require_one_of
+from hushmine.settings import require_one_of
 from hushmine.sources import read_table
 
 _STRATEGIES = {"largest_cluster": "largest", "biggest_inertia": "sse"}

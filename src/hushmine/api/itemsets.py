@@ -10,14 +10,14 @@ import numpy as np
 from hushmine.api.sites import LOGGED, reading_options, venue_of
 from hushmine.api.values import import_pandas, plain
 from hushmine.errors import InputError
-from hushmine.itemsets.job import ItemsetJob, Keep, Sort, keep_of
-from hushmine.itemsets.ratio import Number, Ratio
-from hushmine.itemsets.result import Itemsets, headline
-from hushmine.jobs import itemset_document
 from hushmine.jobs.documents import to_json
+from hushmine.jobs.itemsets import document as itemset_document
+from hushmine.jobs.itemsets.ratio import Number, Ratio
+from hushmine.jobs.itemsets.result import Itemsets, headline
+from hushmine.jobs.itemsets.settings import ItemsetJob, Keep, Sort, keep_of
 from hushmine.jobs.result import Result
 from hushmine.secure.protocols import DEFAULT_SEGMENTS, ProtocolName
-from hushmine.secure.settings import require_between
+from hushmine.settings import require_between
 from hushmine.sources import read_baskets
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-    from hushmine.itemsets.listing import Listing
+    from hushmine.jobs.itemsets.listing import Listing
 
 _SHOWN = 10
 
@@ -128,7 +128,7 @@ class _Mined:
         return self.result.job, found.spellings, itemset_document.pooled_bytes(found)
 
     def _listing(self, *, as_text: bool = False) -> "Listing":
-        from hushmine.itemsets.listing import Listing
+        from hushmine.jobs.itemsets.listing import Listing
 
         return Listing(self.result.job, self.result.found, as_text=as_text)
 
@@ -211,7 +211,7 @@ class AssociationRules(_Mined):
         """For each basket, the items that it lacks and a rule suggests, most confident first."""
         import polars as pl
 
-        from hushmine.itemsets.recommend import recommendations
+        from hushmine.jobs.itemsets.recommend import recommendations
 
         job, found = self.result.job, self.result.found
         if top is not None:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from hushmine.clustering.job import ClusterJob
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import read_result
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from hushmine.api.sites import Sites
 from hushmine.data import Array
 from hushmine.errors import InputError
+from hushmine.jobs.settings import JobSettings
 from hushmine.secure.joint import SecureJoint
 from hushmine.secure.protocols import DEFAULT_SEGMENTS, ProtocolName
 from hushmine.secure.rehearsal import check_size, rehearse
-from hushmine.secure.settings import JobSettings
 
 
 def secure_sum(

@@ -11,11 +11,11 @@ from hushmine.cli.job import refuse_to_overwrite
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import note
-from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.model import Model
+from hushmine.jobs.clusters.labels import label_frames
+from hushmine.jobs.clusters.model import Model
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
 from hushmine.jobs.documents import read_result
-from hushmine.jobs.labels import label_frames
 from hushmine.sources import ReadOptions
 
 

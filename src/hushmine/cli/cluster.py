@@ -11,7 +11,7 @@ from hushmine.api.clustering import starting_centers
 from hushmine.cli.job import JobRequest, Session, job_options
 from hushmine.cli.options import SectionedCommand, option, stacked
 from hushmine.cli.reading import table_options
-from hushmine.clustering.job import DEFAULT_TRIALS, Algorithm, ClusterJob, Distance, Split
+from hushmine.jobs.clusters.settings import DEFAULT_TRIALS, Algorithm, ClusterJob, Distance, Split
 from hushmine.jobs.result import Result
 from hushmine.sources import ReadOptions
 
@@ -100,8 +100,8 @@ def cluster(
 
 
 def write_labels(session: Session, result: Result[Any, Any], folder: Path) -> None:
+    from hushmine.jobs.clusters.labels import label_frames
     from hushmine.jobs.csv_files import write_csv
-    from hushmine.jobs.labels import label_frames
 
     tables = session.venue.data
     for number, (table, labels) in enumerate(zip(tables, result.labels, strict=True), 1):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from hushmine.cli.terminal import print_table, say
-from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.result import Clusters, TreeNode, shown_units, traits
+from hushmine.jobs.clusters.result import Clusters, TreeNode, shown_units, traits
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.disclosure import method
 from hushmine.jobs.result import Result
 from hushmine.text import counted, figure

@@ -11,7 +11,7 @@ from hushmine.cli.job import JobRequest, job_options
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import table_options
 from hushmine.cli.terminal import note, print_table, say
-from hushmine.clustering.job import Algorithm, ClusterJob, Distance
+from hushmine.jobs.clusters.settings import Algorithm, ClusterJob, Distance
 from hushmine.jobs.disclosure import ALGORITHMS
 from hushmine.sources import ReadOptions
 

@@ -13,9 +13,9 @@ from hushmine.cli.job import JobRequest, job_options
 from hushmine.cli.options import F, SectionedCommand, option, stacked
 from hushmine.cli.reading import basket_options
 from hushmine.cli.terminal import note
-from hushmine.itemsets.job import ITEMSET_SORTS, RULE_SORTS, ItemsetJob, keep_of
-from hushmine.itemsets.ratio import Ratio
-from hushmine.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.settings import ITEMSET_SORTS, RULE_SORTS, ItemsetJob, keep_of
 from hushmine.jobs.result import Result
 from hushmine.sources import ReadOptions, read_baskets
 
@@ -135,9 +135,9 @@ def recommend(
     top: int | None,
 ) -> None:
     """Recommend items for the source's baskets. `out` is a folder for recommendations.csv."""
-    from hushmine.itemsets.recommend import recommendations
     from hushmine.jobs.csv_files import write_csv
-    from hushmine.jobs.itemset_document import json_rows
+    from hushmine.jobs.itemsets.document import json_rows
+    from hushmine.jobs.itemsets.recommend import recommendations
 
     job, found = result.job, result.found
     if not job.wants_rules:

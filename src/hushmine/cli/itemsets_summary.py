@@ -9,10 +9,10 @@ import polars as pl
 
 from hushmine.cli.terminal import print_table, say
 from hushmine.data import Baskets
-from hushmine.itemsets.explain import working
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.listing import Listing, in_words
-from hushmine.itemsets.result import Itemsets, headline
+from hushmine.jobs.itemsets.explain import working
+from hushmine.jobs.itemsets.listing import Listing, in_words
+from hushmine.jobs.itemsets.result import Itemsets, headline
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.result import Result
 from hushmine.text import counted
 

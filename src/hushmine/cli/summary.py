@@ -4,7 +4,7 @@ from typing import Any
 
 from hushmine.cli import cluster_summary, itemsets_summary
 from hushmine.cli.terminal import say
-from hushmine.clustering.job import ClusterJob
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.result import Result, Run
 from hushmine.text import counted
 

@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 
 from hushmine import limits
-from hushmine.clustering.job import ClusterJob
 from hushmine.data import Kind, MemoryShard, Table
 from hushmine.errors import HushmineError, InputError, RefusedError
 from hushmine.group.letters import Request
 from hushmine.group.state import Case, Exposure, Share, View
 from hushmine.group.store import Books
-from hushmine.itemsets.job import ItemsetJob
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.text import canonical
 
 Job = ClusterJob | ItemsetJob

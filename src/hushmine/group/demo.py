@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.errors import HushmineError, LostError
 from hushmine.group import demo_data
 from hushmine.group.consent import Job, kind_of
 from hushmine.group.member import Member
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.result import Result
 from hushmine.jobs.run import run_local
 from hushmine.sources import ReadOptions

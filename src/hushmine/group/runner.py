@@ -87,8 +87,8 @@ class Run:
         with home.replacing(place / archive.DOCUMENT) as file:
             file.write(document)
         if isinstance(data, Table):
+            from hushmine.jobs.clusters.labels import label_frames
             from hushmine.jobs.csv_files import write_csv
-            from hushmine.jobs.labels import label_frames
 
             with home.replacing(place / archive.LABELS) as file:
                 write_csv(label_frames(data, result.labels[0]), file)

@@ -18,7 +18,7 @@ from hushmine.group.letters import Offered
 from hushmine.group.state import Rule, Share
 from hushmine.group.store import Books, Store
 from hushmine.net.roster import Enrolled, check_name
-from hushmine.secure.settings import require_between
+from hushmine.settings import require_between
 from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table, source_name
 from hushmine.text import canonical, printable
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from hushmine import limits
-from hushmine.clustering.job import ClusterJob
 from hushmine.errors import InputError
 from hushmine.group import consent
 from hushmine.group.state import Case, Share, Stage
 from hushmine.group.store import Books
 from hushmine.jobs import disclosure
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.net.signatures import fingerprint
 from hushmine.text import counted
 

@@ -1,7 +1,7 @@
 """What a job asks for and what it opens, in words that a data-protection officer can sign."""
 
-from hushmine.clustering.job import DEFAULT_TOLERANCE, ClusterJob
-from hushmine.itemsets.job import ItemsetJob
+from hushmine.jobs.clusters.settings import DEFAULT_TOLERANCE, ClusterJob
+from hushmine.jobs.itemsets.settings import ItemsetJob
 
 ALGORITHMS = {"kmeans": "k-means", "bisecting": "bisecting k-means"}
 _DISTANCES = {

@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.errors import InputError
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.jobs import cluster_document, itemset_document
+from hushmine.jobs.clusters import document as cluster_document
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets import document as itemset_document
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.result import Attestation, Result, Run
 
 FORMAT = "hushmine-result"

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hushmine import limits
-from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.program import cluster
 from hushmine.data import Array, Baskets, Data, Shard, Table
 from hushmine.errors import InputError
 from hushmine.feedback import SILENT, Feedback, without_repeats
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.program import mine
+from hushmine.jobs.clusters.program import cluster
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets.program import mine
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.meter import Meter
 from hushmine.jobs.result import Mode, Result, Run
 from hushmine.secure.joint import Joint, LoneJoint, SecureJoint

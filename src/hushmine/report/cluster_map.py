@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmine.clustering.geometry import EARTH_RADIUS_KM, to_points
-from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.model import NO_CLUSTER, Model
-from hushmine.clustering.result import Clusters
 from hushmine.data import Floats
+from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM, to_points
+from hushmine.jobs.clusters.model import NO_CLUSTER, Model
+from hushmine.jobs.clusters.result import Clusters
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.report.axes import ACROSS, UP, Axis, linear, padded, percent
 from hushmine.text import figure
 

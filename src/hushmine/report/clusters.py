@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hushmine.clustering.job import ClusterJob
-from hushmine.clustering.result import Clusters, KScore, TreeNode, shown_units, traits
 from hushmine.data import Floats
+from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode, shown_units, traits
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.disclosure import method
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, Axis, linear, padded
 from hushmine.report.cluster_map import COLORS, cluster_map

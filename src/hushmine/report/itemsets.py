@@ -8,11 +8,11 @@ from markupsafe import Markup
 
 from hushmine import limits
 from hushmine.data import Array
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.lattice import Lattice
-from hushmine.itemsets.listing import Listing
-from hushmine.itemsets.measures import MEASURES, RuleCounts
-from hushmine.itemsets.result import Itemsets, headline
+from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.listing import Listing
+from hushmine.jobs.itemsets.measures import MEASURES, RuleCounts
+from hushmine.jobs.itemsets.result import Itemsets, headline
+from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, linear, logarithmic, padded, percent
 from hushmine.text import printable
 

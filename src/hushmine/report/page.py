@@ -6,9 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.data import Floats
 from hushmine.jobs import disclosure
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.result import Result
 from hushmine.net.signatures import fingerprint
 from hushmine.report.templating import REPORT, asset, environment

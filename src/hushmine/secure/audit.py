@@ -13,7 +13,7 @@ from hushmine import limits
 from hushmine.secure.audit_span import Row, Span, has_unknowns
 from hushmine.secure.audit_trace import Fact, Form, Trace, trace
 from hushmine.secure.protocols import SumProtocol
-from hushmine.secure.settings import require_between
+from hushmine.settings import require_between
 
 Coalition = tuple[int, ...]
 

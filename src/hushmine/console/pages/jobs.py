@@ -4,16 +4,16 @@ from typing import Any
 
 from starlette.responses import Response
 
-from hushmine.clustering.job import ClusterJob
 from hushmine.console.form import Form
 from hushmine.console.visit import Visit
 from hushmine.data import Baskets
 from hushmine.errors import HushmineError, InputError
 from hushmine.group import consent, sheet
 from hushmine.group.sharing import DatasetInfo
-from hushmine.itemsets.job import ItemsetJob
-from hushmine.itemsets.ratio import Ratio
 from hushmine.jobs import disclosure
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.itemsets.ratio import Ratio
+from hushmine.jobs.itemsets.settings import ItemsetJob
 
 
 def show_form(visit: Visit, error: HushmineError | None = None) -> Response:

@@ -9,13 +9,13 @@ import numpy as np
 from starlette.responses import FileResponse, Response
 
 from hushmine import limits
-from hushmine.clustering.job import ClusterJob
 from hushmine.console.visit import Visit
 from hushmine.data import Floats, Table, gather
 from hushmine.errors import HushmineError, InputError
 from hushmine.group import archive, attestation
 from hushmine.group.member import Member
 from hushmine.group.session import local_failure
+from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
 from hushmine.jobs.documents import document_of, read_result
 from hushmine.jobs.result import Result

@@ -1,0 +1,101 @@
+"""What a clustering job finds."""
+
+import math
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from hushmine.jobs.clusters.settings import ClusterJob
+
+_LARGEST = 1e150
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
+class TreeNode(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One cluster of the bisecting tree. Node 0 is the root; children follow their parent."""
+
+    center: list[float]
+    size: Count
+    children: tuple[Count, Count] | None
+    cluster: Count | None
+    """A leaf's place in `Clusters.centers`."""
+
+
+class KScore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    k: Count
+    sse: float
+    calinski_harabasz: float | None
+    """None for one cluster, and where the clusters have no spread at all."""
+
+
+class Clusters(msgspec.Struct, frozen=True, kw_only=True):
+    """Pooled figures only, the same at every member. Clusters are numbered from 0."""
+
+    rows: Count
+    columns: list[str]
+    centers: list[list[float]]
+    """Euclidean: the data's units. Cosine: unit vectors, after any scaling. Geo: degrees."""
+    sizes: list[Count]
+    sse: float
+    iterations: Count
+    mean: list[float]
+    """The pooled mean, in the units of `centers`. Under cosine, the mean of the unit rows."""
+    spread: list[float]
+    """The pooled standard deviation in the same units; under geo, in km north and east."""
+    profiles: list[list[float]]
+    """How far each center is from the pooled mean, in standard deviations of each column."""
+    divisors: list[float] | None = None
+    """Under `scale`, what each column is divided by before distances are taken."""
+    tree: list[TreeNode] | None = None
+    curve: list[KScore] | None = None
+    """For a range of k. The other fields then describe `suggested_k`."""
+    suggested_k: Count | None = None
+    notes: list[str] = []
+
+
+def flaw_in(found: Clusters, job: ClusterJob) -> str | None:
+    """Why these figures, read from a file or from the requester, cannot be this job's result."""
+    k, tree = len(found.centers), found.tree or []
+    vectors = [*found.centers, *found.profiles, found.mean, found.spread]
+    vectors += [node.center for node in tree] + ([found.divisors] if found.divisors else [])
+    if found.columns != list(job.columns) or any(len(row) != len(job.columns) for row in vectors):
+        return "its centers do not match its columns"
+    if not np.abs(vectors).max() <= _LARGEST:
+        return "it holds an impossible number"
+    if not 0 <= found.sse < math.inf or min(found.spread) < 0:
+        return "its SSE or spread is impossible"
+    if not 1 <= k <= job.k or len(found.sizes) != k or len(found.profiles) != k:
+        return "its centers do not match its sizes"
+    if sum(found.sizes) != found.rows or not found.rows:
+        return "its sizes do not add up to its rows"
+    if bool(found.divisors) != job.scale or min(found.divisors or [1]) < 1 / _LARGEST:
+        return "its scaling does not match its job"
+    if bool(tree) != (job.algorithm == "bisecting") or (tree and not _is_tree(tree, k)):
+        return "its tree is malformed"
+    return None
+
+
+def _is_tree(tree: list[TreeNode], leaves: int) -> bool:
+    links = [(at, child) for at, node in enumerate(tree) for child in node.children or ()]
+    return (
+        all(parent < child for parent, child in links)
+        and sorted(child for _, child in links) == list(range(1, len(tree)))
+        and all((node.children is None) != (node.cluster is None) for node in tree)
+        and sorted(node.cluster for node in tree if node.cluster is not None) == list(range(leaves))
+    )
+
+
+def traits(found: Clusters, cluster: int) -> str:
+    """The columns in which a cluster differs most from the pooled mean, in standard deviations."""
+    gaps = sorted(
+        zip(found.profiles[cluster], found.columns, strict=True), key=lambda g: -abs(g[0])
+    )
+    named = [f"{column} {gap:+.1f} sd" for gap, column in gaps[:3] if abs(gap) >= 0.3]
+    return ", ".join(named) or "typical"
+
+
+def shown_units(found: Clusters, job: ClusterJob) -> list[float]:
+    """For each column, the least difference between centers that a reader should see."""
+    return [0.001] * 2 if job.distance == "geo" else [spread / 10 for spread in found.spread]

@@ -1,0 +1,84 @@
+"""What a clustering job asks for."""
+
+from typing import Literal, get_args
+
+from hushmine import limits
+from hushmine.errors import InputError
+from hushmine.jobs.settings import JobSettings
+from hushmine.settings import require_between, require_one_of
+from hushmine.text import canonical
+
+Algorithm = Literal["kmeans", "bisecting"]
+Distance = Literal["euclidean", "cosine", "geo"]
+Split = Literal["largest", "sse"]
+
+DEFAULT_TRIALS = 10
+DEFAULT_TOLERANCE = 1e-4
+MAX_SEED = 2**63 - 1
+
+
+class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
+    columns: tuple[str, ...]
+    """Under `geo`: latitude, then longitude."""
+    k: int
+    k_from: int | None = None
+    """Try every k from here up to `k`, and keep the best."""
+    algorithm: Algorithm = "kmeans"
+    distance: Distance = "euclidean"
+    scale: bool = False
+    init: tuple[tuple[float, ...], ...] | None = None
+    trials: int = DEFAULT_TRIALS
+    split: Split = "largest"
+    seed: int = 0
+    starts: int | None = None
+    """k-means: how many sets of starting centers to try. By default, more on small data."""
+    max_iterations: int | None = None
+    tolerance: float = DEFAULT_TOLERANCE
+    """Iterations end when SSE falls by less than this share. Not used with `init`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("The number of columns", len(self.columns), 1, limits.MAX_COLUMNS)
+        require_between("k", self.k, 1, limits.MAX_K)
+        require_between("trials", self.trials, 1, limits.MAX_TRIALS)
+        require_between("seed", self.seed, 0, MAX_SEED)
+        if self.starts is not None:
+            require_between("n_init", self.starts, 1, limits.MAX_TRIALS)
+        if self.max_iterations is not None:
+            require_between("max_iter", self.max_iterations, 1, limits.MAX_ITERATIONS)
+        if not isinstance(self.tolerance, float | int) or not 0 <= self.tolerance < 1:
+            raise InputError(f"tol must be at least 0 and under 1, not {self.tolerance!r}.")
+        require_one_of("algorithm", self.algorithm, get_args(Algorithm))
+        require_one_of("distance", self.distance, get_args(Distance))
+        require_one_of("split", self.split, get_args(Split))
+        if len({canonical(name) for name in self.columns}) < len(self.columns):
+            raise InputError("A column is named twice. Name each one once.")
+        if any(len(name.encode()) > limits.MAX_ITEM_BYTES for name in self.columns):
+            raise InputError(f"A column's name is over {limits.MAX_ITEM_BYTES:,} bytes. Rename it.")
+        if self.k_from is not None:
+            lowest = max(1, self.k - limits.MAX_K_RANGE + 1)
+            require_between("The start of the range of k", self.k_from, lowest, self.k)
+        if sum(self.k_values) * (self.starts or 1) * len(self.columns) > limits.MAX_CENTER_VALUES:
+            raise InputError(
+                f"The centers would hold over {limits.MAX_CENTER_VALUES:,} numbers. "
+                "Use a smaller k, a shorter range of k, or fewer columns."
+            )
+        if self.distance == "geo" and (len(self.columns) != 2 or self.scale):
+            raise InputError("--geo takes two columns, LAT,LON, and does not go with --scale.")
+        if self.init is not None:
+            self._check_init(self.init)
+
+    @property
+    def k_values(self) -> range:
+        return range(self.k_from or self.k, self.k + 1)
+
+    def _check_init(self, centers: tuple[tuple[float, ...], ...]) -> None:
+        if self.algorithm != "kmeans" or self.k_from is not None:
+            raise InputError("--init goes with k-means and a single k.")
+        if len(centers) != self.k:
+            raise InputError(f"--init has {len(centers)} centers, but k is {self.k}.")
+        for center in centers:
+            if len(center) != len(self.columns):
+                raise InputError(f"Each starting center needs {len(self.columns)} values.")
+            if not all(abs(value) <= limits.MAX_MAGNITUDE for value in center):
+                raise InputError("A starting center holds a missing or enormous value.")

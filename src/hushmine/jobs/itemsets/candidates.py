@@ -1,0 +1,127 @@
+"""The itemsets one item longer that could be frequent. They follow from opened values alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hushmine import limits
+from hushmine.compute import kernel
+from hushmine.data import Array, Ints
+from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.support import too_much
+
+# More candidates than this are counted and tested in several goes, to bound memory.
+BATCH = 2**25
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Each item from `first` on, with every later item. There are too many to list."""
+
+    known: Lattice
+    first: int
+    starts: Ints
+    """Where each of these items' pairs begin, and where the last one's end."""
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def take(self, places: Array) -> tuple[Array, Array]:
+        """The parent node and the added item of some candidates."""
+        row = np.searchsorted(self.starts, places, side="right") - 1
+        parents = self.first + row + 1
+        return parents, parents + places - self.starts[row]
+
+
+@dataclass(frozen=True)
+class Joins:
+    known: Lattice
+    parents: Array
+    items: Array
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def take(self, places: Array) -> tuple[Array, Array]:
+        return self.parents.take(places), self.items.take(places)
+
+
+Candidates = Pairs | Joins
+
+
+def candidates_above(known: Lattice) -> Iterator[Candidates]:
+    return _pairs(known) if known.longest < 2 else _joins(known)
+
+
+def items_of(candidates: Candidates, places: Array) -> Array:
+    parents, items = candidates.take(places)
+    return np.column_stack([candidates.known.items_of(parents, candidates.known.longest), items])
+
+
+def _pairs(known: Lattice) -> Iterator[Pairs]:
+    starts = np.r_[0, np.cumsum(np.arange(known.items - 1, 0, -1))]
+    _require_few(int(starts[-1]), 2)
+    first = 0
+    while first < known.items - 1:
+        stop = int(np.searchsorted(starts, starts[first] + max(BATCH, known.items), "right")) - 1
+        yield Pairs(known, first, starts[first : stop + 1] - starts[first])
+        first = stop
+
+
+def _joins(known: Lattice) -> Iterator[Joins]:
+    level = known.level(known.longest)
+    below = known.level(known.longest - 1)
+    siblings = int(np.diff(known.first_child[below.start : below.stop + 1]).max()) - 1
+    room = min(BATCH, (level.stop - level.start) * siblings // 2) + known.items
+    first, made = level.start, 0
+    while first < level.stop:
+        parents, items = np.empty(room, np.int32), np.empty(room, np.uint16)
+        marks = np.zeros(known.items, np.int32)
+        first, size = _join(
+            known.parent, known.item, known.first_child, first, marks, parents, items
+        )
+        made += size
+        _require_few(made, known.longest + 1)
+        if size:
+            yield Joins(known, parents[:size], items[:size])
+
+
+def _require_few(candidates: int, length: int) -> None:
+    if candidates > limits.MAX_CANDIDATES:
+        raise too_much(f"more than {limits.MAX_CANDIDATES:,} sets of {length} items need counting")
+
+
+@kernel
+def _join(
+    parent: Array,
+    item: Array,
+    first_child: Array,
+    first: int,
+    marks: Array,
+    parents: Array,
+    items: Array,
+) -> tuple[int, int]:
+    """Extend the nodes from `first` while there is room. Returns the next node, and the number.
+
+    P+x+a+b is a candidate if P+x+a, P+x+b and P+a+b are all frequent. Looking up its other subsets
+    would cost more than testing the few candidates that they rule out.
+    """
+    size, family, uncle = 0, -1, 0
+    for node in range(first, len(parent)):
+        if size + len(marks) > len(items):
+            return node, size
+        if parent[node] != family:
+            family = parent[node]
+            uncle = family
+            for sibling in range(node, first_child[family + 1]):
+                marks[item[sibling]] = family
+        if node + 1 == first_child[family + 1]:
+            continue
+        while item[uncle] != item[node]:
+            uncle += 1
+        for cousin in range(first_child[uncle], first_child[uncle + 1]):
+            parents[size] = node
+            items[size] = item[cousin]
+            size += marks[item[cousin]] == family
+    return len(parent), size

@@ -1,0 +1,133 @@
+"""Find the hashes of the frequent items, when no member knows the others' items.
+
+Only threshold tests are used, three or four of them. The first narrows to the prefixes under which
+a frequent item may lie. Then each later digit is tested on its own under those prefixes, all at
+once. The digits that pass spell a few whole hashes, and the last test keeps the frequent ones.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hushmine import limits
+from hushmine.data import Array, Ints
+from hushmine.jobs.itemsets.support import too_much
+from hushmine.secure.joint import Joint, impossible
+
+_STEP = "hash prefixes"
+_HASH_BITS = 64
+_FIRST_BITS = 16
+_BYTE, _HALF_BYTE = 8, 4
+# Above this, a further step that makes the digits smaller saves megabytes on the wire.
+_FEW_PREFIXES = 400
+_MAX_SPELLED = 2**24
+
+
+def keyed_hashes(names: Sequence[bytes], key: bytes) -> Array:
+    fresh = hashlib.blake2b(key=key, digest_size=_HASH_BITS // 8, person=b"hushmine item").copy
+    digests = []
+    for name in names:
+        state = fresh()
+        state.update(name)
+        digests.append(state.digest())
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
+
+
+def places_in(ordered: Array, values: Array) -> tuple[Array, Array]:
+    """Which of `values` occur in the sorted array, and where."""
+    places = np.searchsorted(ordered, values)
+    present = np.flatnonzero(places < len(ordered))
+    present = present[ordered[places[present]] == values[present]]
+    return present, places[present]
+
+
+def frequent_hashes(joint: Joint, hashes: Array, counts: Ints, threshold: int) -> Array:
+    """In rising order. Every size here follows from bits that were opened before it."""
+    order = np.argsort(hashes)
+    counts = counts[order].astype(np.min_scalar_type(counts.sum()))
+    search = _Search(joint, threshold, hashes[order], counts)
+
+    known, digit_bits = _FIRST_BITS, _BYTE
+    prefixes = search.longer_prefixes(np.zeros(1, np.uint64), 0, known)
+    if len(prefixes) > _FEW_PREFIXES:
+        prefixes = search.longer_prefixes(prefixes, known, _BYTE)
+        known, digit_bits = known + _BYTE, _HALF_BYTE
+    _require_few(len(prefixes))
+    digits = search.test_digits(prefixes, known, digit_bits, (_HASH_BITS - known) // digit_bits)
+    found = search.test_whole(_spell(prefixes, digits, digit_bits))
+    _require_few(len(found))
+    return found
+
+
+@dataclass(frozen=True)
+class _Search:
+    joint: Joint
+    threshold: int
+    hashes: Array
+    counts: Array
+
+    def longer_prefixes(self, prefixes: Array, known: int, bits: int) -> Array:
+        return _spell(prefixes, self.test_digits(prefixes, known, bits, 1), bits)
+
+    def test_digits(self, prefixes: Array, known: int, bits: int, digits: int) -> Array:
+        """For each of the next digits, each prefix and each value: do its items reach the goal?"""
+        shape = (digits, len(prefixes), 1 << bits)
+        own_prefixes = self.hashes >> (_HASH_BITS - known) if known else 0 * self.hashes
+        present, places = places_in(prefixes, own_prefixes)
+        hashes, counts = self.hashes[present] << known, self.counts[present]
+        totals = np.zeros(shape, counts.dtype)
+        for digit in range(digits):
+            values = ((hashes << digit * bits) >> (_HASH_BITS - bits)).astype(np.int64)
+            np.add.at(totals[digit].ravel(), (places << bits) + values, counts)
+
+        def describe(passed: Array) -> dict[str, Any]:
+            patterns = [
+                f"{_hex(prefixes[prefix], known)}{'?' * (digit * bits // 4)}{_hex(value, bits)}"
+                for digit, prefix, value in np.argwhere(passed.reshape(shape)).tolist()
+            ]
+            return {"tested": len(passed), "passed": patterns}
+
+        return self.joint.at_least(
+            totals.ravel(), self.threshold, step=_STEP, describe=describe
+        ).reshape(shape)
+
+    def test_whole(self, spelled: Array) -> Array:
+        present, places = places_in(spelled, self.hashes)
+        totals = np.zeros(len(spelled), self.counts.dtype)
+        np.add.at(totals, places, self.counts[present])
+
+        def describe(passed: Array) -> dict[str, Any]:
+            hashes = [_hex(value, _HASH_BITS) for value in spelled[passed]]
+            return {"tested": len(passed), "passed": hashes}
+
+        passed = self.joint.at_least(totals, self.threshold, step=_STEP, describe=describe)
+        found: Array = spelled[passed]
+        return found
+
+
+def _spell(prefixes: Array, digits: Array, bits: int) -> Array:
+    """Each prefix followed by every combination of its digits that passed, in rising order."""
+    origins = np.arange(len(prefixes))
+    for passed in digits:
+        flat = np.flatnonzero(passed)
+        choices = np.bincount(flat >> bits, minlength=len(passed))
+        repeats = choices[origins]
+        if repeats.sum() > _MAX_SPELLED:
+            raise impossible(_STEP)
+        shifts = (np.cumsum(choices) - choices)[origins] - (np.cumsum(repeats) - repeats)
+        picked = flat[np.repeat(shifts, repeats) + np.arange(repeats.sum())]
+        values = (picked & ((1 << bits) - 1)).astype(np.uint64)
+        prefixes, origins = np.repeat(prefixes, repeats) << bits | values, picked >> bits
+    return prefixes
+
+
+def _require_few(items: int) -> None:
+    if items > limits.MAX_FREQUENT_ITEMS:
+        raise too_much(f"more than {limits.MAX_FREQUENT_ITEMS:,} items are frequent")
+
+
+def _hex(value: int, bits: int) -> str:
+    return f"{value:0{bits // 4}x}" if bits else ""

@@ -1,0 +1,50 @@
+"""Apriori on the pooled baskets. Every member runs this, and ends with the same itemsets."""
+
+from functools import partial
+
+from hushmine.data import Baskets
+from hushmine.jobs.itemsets import transcript
+from hushmine.jobs.itemsets.candidates import candidates_above
+from hushmine.jobs.itemsets.catalog import frequent_items
+from hushmine.jobs.itemsets.counting import LocalCounter
+from hushmine.jobs.itemsets.lattice import GrowingLattice
+from hushmine.jobs.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.itemsets.support import pooled_baskets
+from hushmine.secure.joint import Joint
+
+
+def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> Itemsets:
+    rows = pooled_baskets(joint, job, baskets)
+    threshold = job.min_support.of(rows)
+
+    items = frequent_items(joint, job, baskets, rows, name_key)
+    frequent = GrowingLattice(job, rows, items.counts)
+    counter = LocalCounter(baskets, items.own)
+
+    for length in range(2, job.longest_mined + 1):
+        known = frequent.so_far()
+        for candidates in candidates_above(known):
+            joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
+            own_counts = counter.count(candidates)
+            passed = joint.at_least(
+                own_counts,
+                threshold,
+                step="frequent candidates",
+                describe=partial(transcript.tested, candidates, items.keys),
+            ).nonzero()[0]
+            frequent.make_room(len(passed))
+            counts = joint.sum(
+                own_counts[passed],
+                bound=rows,
+                step="itemset counts",
+                describe=partial(transcript.counted, candidates, items.keys, passed),
+            )
+            frequent.add(*candidates.take(passed), counts)
+        if not frequent.finish_level():
+            break
+
+    found = Itemsets.chosen_from(job, frequent.so_far(), items.keys, items.spellings)
+    for note in found.notes:
+        joint.feedback.note(note)
+    return found

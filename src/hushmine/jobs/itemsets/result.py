@@ -1,0 +1,108 @@
+"""What a job on baskets finds."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hushmine.data import Array
+from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.rules import Rules, find_rules
+from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.text import canonical, counted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Itemsets:
+    """The same at every member, except for `spellings`."""
+
+    lattice: Lattice
+    """Every frequent itemset, listed or not, because rules are measured by their subsets."""
+    keys: list[str]
+    """Each item's canonical name."""
+    spellings: list[str]
+    """Each item as this member writes it."""
+    listed: Array
+    """The nodes that the job asks for, by length and by being closed or maximal."""
+    rules: Rules | None
+    notes: list[str]
+
+    @property
+    def rows(self) -> int:
+        return self.lattice.rows
+
+    def __len__(self) -> int:
+        """The number of rules if the job asks for rules, and of itemsets if not."""
+        return len(self.listed if self.rules is None else self.rules.union)
+
+    @classmethod
+    def chosen_from(
+        cls, job: ItemsetJob, lattice: Lattice, keys: list[str], spellings: list[str]
+    ) -> Self:
+        listed = _listed(job, lattice)
+        notes = [] if len(listed) else [_why_no_itemsets(job, lattice)]
+        rules = None
+        if job.wants_rules:
+            rules, rule_notes = _rules(job, lattice, keys, listed)
+            notes = notes or rule_notes
+        return cls(lattice, keys, spellings, listed, rules, notes)
+
+
+def headline(job: ItemsetJob, found: Itemsets) -> str:
+    kind = "frequent" if job.keep == "all" else job.keep
+    what = counted(len(found), "rule" if job.wants_rules else f"{kind} itemset")
+    line = f"{what} in {counted(found.rows, 'basket')}, at support {job.min_support.percent()}"
+    if job.min_confidence is None:
+        return line
+    return f"{line} and confidence {job.min_confidence.percent()}"
+
+
+def _listed(job: ItemsetJob, lattice: Lattice) -> Array:
+    beyond = lattice.longest + 1
+    start = lattice.edges[min(job.min_length, beyond)]
+    stop = lattice.edges[min((job.max_length or beyond) + 1, beyond)]
+    nodes = np.arange(start, stop, dtype=np.int32)
+    if job.keep == "all":
+        return nodes
+    ceiling = lattice.count[start:stop] if job.keep == "closed" else 1
+    return nodes[lattice.extension_counts()[start:stop] < ceiling]
+
+
+def _rules(
+    job: ItemsetJob, lattice: Lattice, keys: list[str], listed: Array
+) -> tuple[Rules, list[str]]:
+    assert job.min_confidence is not None
+    ranks = {key: rank for rank, key in enumerate(keys)}
+    rank_of = {
+        name: ranks.get(canonical(name, case_sensitive=job.case_sensitive), -1)
+        for name in job.if_items + job.then_items
+    }
+    if absent := [name for name, rank in rank_of.items() if rank < 0]:
+        return Rules(listed[:0], listed[:0], listed[:0]), [
+            f"There are no rules, because {name!r} is not a frequent item. "
+            "Check its spelling, or lower the minimum support."
+            for name in absent
+        ]
+    ifs, thens = ({rank_of[name] for name in side} for side in (job.if_items, job.then_items))
+    rules = find_rules(job, lattice, listed, sorted(ifs), sorted(thens))
+    if len(rules.union):
+        return rules, []
+    if lattice.lengths(listed[-1:]).sum() < 2:
+        cause = "a rule needs an itemset of two items or more. Lower the minimum support"
+        return rules, [
+            f"There are no rules: {cause}{', or allow more items' * (job.max_length == 1)}."
+        ]
+    conditions = " and meets the other conditions" if job.filters_rules else ""
+    confidence = job.min_confidence.percent()
+    return rules, [f"No rule reaches a confidence of {confidence}{conditions}. Try a lower one."]
+
+
+def _why_no_itemsets(job: ItemsetJob, lattice: Lattice) -> str:
+    if not len(lattice):
+        return (
+            f"No item is in {job.min_support.of(lattice.rows):,} of the "
+            f"{counted(lattice.rows, 'basket')}, as a support of {job.min_support.percent()} "
+            "requires. Lower the minimum support."
+        )
+    kind = "frequent" if job.keep == "all" else job.keep
+    return f"No {kind} itemset has a length within the limits. Widen them, or change the support."

@@ -1,0 +1,56 @@
+"""The number of pooled baskets, and the refusals that come before any item is counted."""
+
+import itertools
+from decimal import ROUND_DOWN, Context
+
+import numpy as np
+
+from hushmine import limits
+from hushmine.data import Baskets
+from hushmine.errors import InputError, RefusedError
+from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.secure.joint import Joint, impossible
+from hushmine.text import counted
+
+
+def pooled_baskets(joint: Joint, job: ItemsetJob, baskets: Baskets) -> int:
+    _require_fit(job, baskets)
+    rows = int(joint.sum(np.array([baskets.count]), bound=limits.MAX_ROWS, step="baskets")[0])
+    if rows < joint.size * job.min_cell:
+        raise impossible("baskets")
+    if job.min_support.of(rows) < job.min_cell:
+        cause = (
+            f"a support of {job.min_support} would publish counts under {job.min_cell} (min_cell). "
+            f"With {counted(rows, 'basket')}, the lowest support that works is "
+            f"{lowest_support(job.min_cell, rows)}"
+        )
+        raise RefusedError(f"Refused, because {cause}.", public=cause)
+    return rows
+
+
+def lowest_support(min_cell: int, rows: int) -> str:
+    """`min_cell / rows` as a short decimal that still asks for exactly `min_cell` baskets."""
+    cuts = (Context(digits, ROUND_DOWN).divide(min_cell, rows) for digits in itertools.count(3))
+    return f"{next(cut for cut in cuts if cut * rows > min_cell - 1).normalize():f}"
+
+
+def too_much(what: str) -> InputError:
+    """For a limit that opened values have passed, so that all members stop alike."""
+    cause = f"the support is too low: {what}. Raise the minimum support, or set a maximum length"
+    return InputError(f"Refused, because {cause}.", public=cause)
+
+
+def _require_fit(job: ItemsetJob, baskets: Baskets) -> None:
+    if baskets.count < job.min_cell:
+        raise RefusedError(
+            f"{baskets.name} has {counted(baskets.count, 'basket')}, and a member needs at least "
+            f"{job.min_cell} (min_cell) to take part.",
+            public="it has too few baskets for this job's min_cell",
+        )
+    if baskets.case_sensitive != job.case_sensitive:
+        job_is, data_is = ("is", "without") if job.case_sensitive else ("is not", "with")
+        cause = f"was read {data_is} --case-sensitive, but the job {job_is} case-sensitive"
+        raise InputError(
+            f"{baskets.name} {cause}. All members must match item names in the same way.",
+            public=f"its data {cause}",
+        )
