@@ -123,5 +123,5 @@ def far_apart(bench, group, relay):
 
 def sent_by(site, result):
     job_id = result.attestation.job_id
-    until(lambda: site.case(job_id).stage == "done")
+    until(lambda: site.tracked(job_id).stage == "done")
     return read_result(site.member.result(job_id).document).run.bytes_sent

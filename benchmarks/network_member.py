@@ -16,16 +16,18 @@ def counts_of(seat, size):
 
 
 def main(home, passphrase, job_id, repeats):
-    from hushmine.group.meeting import Meeting, exchange
+    from hushmine.group.client import RelayClient
     from hushmine.group.member import Member
-    from hushmine.group.session import Session
+    from hushmine.group.running.meeting import Meeting, exchange
     from hushmine.secure.joint import SecureJoint
     from hushmine.secure.protocols import SumProtocol
 
-    with Session(Member.open(passphrase, home).store) as session:
-        session.sync()
-        meeting = Meeting(session.books, job_id, session.books.roster.members[0].key, timeout=120)
-        with meeting.held(session):
+    with RelayClient(Member.open(passphrase, home).store) as client:
+        client.sync()
+        meeting = Meeting(
+            client.snapshot, job_id, client.snapshot.roster.members[0].key, timeout=120
+        )
+        with meeting.held(client):
             channels = meeting.channels(b"benchmark", meeting.group_key())
             joint = SecureJoint(channels, SumProtocol())
             own = counts_of(channels.seat, SUMMED)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hushmine.group.demo_data import write_baskets, write_patients
+from hushmine.demo.synthetic import write_baskets, write_patients
 
 for site, name in enumerate(["north", "south", "west"]):
     patients, baskets = Path(f"{name}.csv"), Path(f"{name}-baskets.csv")

@@ -25,11 +25,14 @@ if __name__ == "__main__":
         import hushmine.net.relay  # noqa: F401
 
 from hushmine.errors import HushmineError, InputError
-from hushmine.group import codes, desk, letters, sheet
-from hushmine.group.identity import Identity
-from hushmine.group.session import greeting
-from hushmine.group.state import Membership, Rule, Share, State
-from hushmine.group.store import Books, now
+from hushmine.group import letters, transitions
+from hushmine.group.client import greeting
+from hushmine.group.consent import sheet
+from hushmine.group.consent.shares import Rule, Share
+from hushmine.group.membership import codes
+from hushmine.group.storage.identity import Identity
+from hushmine.group.storage.state import Membership, State
+from hushmine.group.storage.store import Snapshot, now
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
@@ -151,14 +154,16 @@ def letters_(data):
     )
     membership = Membership(ROSTER.group_id, "ws://127.0.0.1", bytes(32))
     state = State(membership=membership, confirmed=ROSTER.head, shares={"d": share})
-    books = Books(SimpleNamespace(identity=NORTH, folder=Path(_scratch().name)), state, ROSTER)
-    desk.read(books, data)
+    snapshot = Snapshot(
+        SimpleNamespace(identity=NORTH, folder=Path(_scratch().name)), state, ROSTER
+    )
+    transitions.read(snapshot, data)
     for letter in (REQUEST, msgspec.Raw(data), _request(data)):
-        desk.read(books, letters.seal(letter, SOUTH, ROSTER, ROSTER.members[0]))
-        desk.review(books)
-    for case in state.cases.values():
-        sheet.describe(books, case)
-        assert case.stage != "running"
+        transitions.read(snapshot, letters.seal(letter, SOUTH, ROSTER, ROSTER.members[0]))
+        transitions.review(snapshot)
+    for tracked in state.requests.values():
+        sheet.describe(snapshot, tracked)
+        assert tracked.stage != "running"
     # What cannot be read back would lock the member out of its own state.
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(state), type=State) == state
 
@@ -219,7 +224,7 @@ TARGETS = {
                 letters.Approval(REQUEST.id),
                 letters.Call(REQUEST.id),
                 letters.Ending(REQUEST.id, "stopped the job", 4, "why"),
-                letters.Meeting(REQUEST.id, ROSTER.head, 5),
+                letters.KeyMeeting(REQUEST.id, ROSTER.head, 5),
                 letters.Offer(1, ROSTER.head, (letters.Offered("d", "table", 5, bytes(32)),)),
             ),
         ],

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from hushmine.group.consent import job_of
+from hushmine.group.consent.policy import job_of
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
@@ -34,7 +34,7 @@ def complaint(answer):
 def test_a_form_makes_the_job_that_it_describes(client, north):
     def job(fields, **more):
         answer = client.post("submit", **fields | more)
-        return job_of(north.case(answer.headers["Location"].split("=")[1]).request)
+        return job_of(north.tracked(answer.headers["Location"].split("=")[1]).request)
 
     tuned = {"algorithm": "bisecting", "distance": "cosine", "split": "sse", "seed": 9, "trials": 2}
     assert job(TABLE, k_to=6, scale="yes", min_cell=8, protocol="rk", **tuned) == ClusterJob(
@@ -93,9 +93,9 @@ def test_an_altered_ledger_is_not_shown(client, north):
 
 
 def test_a_long_ledger_is_paged(client, north):
-    with north.member.store.change() as books:
+    with north.member.store.change() as snapshot:
         for _ in range(230):
-            books.log("share", "Something happened.")
+            snapshot.log("share", "Something happened.")
     numbers, page = [], ["ledger"]
     while page:
         text = client.get(page[0]).text

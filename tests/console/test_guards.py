@@ -7,7 +7,7 @@ import pytest
 
 from hushmine import limits
 from hushmine.console import app
-from hushmine.group import identity
+from hushmine.group.storage import identity
 from tests.console.consoles import IDLE_SECONDS, Client
 from tests.group.sites import PASSPHRASE, until
 

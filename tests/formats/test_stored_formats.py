@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from hushmine.group import codes, letters
-from hushmine.group.attestation import verify
+from hushmine.group import letters
 from hushmine.group.member import Member
+from hushmine.group.membership import codes
+from hushmine.group.running.attestation import verify
 from hushmine.jobs.documents import read_result
 from hushmine.net.relay_store import RelayStore
 from hushmine.net.signatures import fingerprint, public_bytes
@@ -28,12 +29,18 @@ def samples(tmp_path):
 
 
 def test_keys_roster_and_state(samples):
-    books = Member.open(EXPECTED["passphrase"], samples / "north").store.read()
-    assert {one.name: fingerprint(one.key) for one in books.roster.members} == EXPECTED["members"]
-    assert books.me.name == "north" and books.is_confirmed
-    assert fingerprint(books.state.key.key) == EXPECTED["key"]
-    assert books.state.share("patients").rule.view.min_cell == 5
-    assert [case.stage for case in books.state.cases.values()] == ["done", "done", "waiting"]
+    snapshot = Member.open(EXPECTED["passphrase"], samples / "north").store.read()
+    assert {one.name: fingerprint(one.key) for one in snapshot.roster.members} == EXPECTED[
+        "members"
+    ]
+    assert snapshot.me.name == "north" and snapshot.is_confirmed
+    assert fingerprint(snapshot.state.key.key) == EXPECTED["key"]
+    assert snapshot.state.share("patients").rule.view.min_cell == 5
+    assert [tracked.stage for tracked in snapshot.state.requests.values()] == [
+        "done",
+        "done",
+        "waiting",
+    ]
 
 
 def test_a_shared_source_keeps_its_fingerprint(samples, monkeypatch):

@@ -14,7 +14,7 @@ def _no_proxy():
 @pytest.fixture(autouse=True, scope="package")
 def _quick_passphrases():
     """New keys get Argon2id's lightest settings. They are stored with the keys, as ever."""
-    from hushmine.group import identity
+    from hushmine.group.storage import identity
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(identity, "_COST", (1, 1, 2**10))

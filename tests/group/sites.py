@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hushmine.group.consent import kind_of
+from hushmine.group.consent.policy import kind_of
 from hushmine.group.member import Member
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import document_of
@@ -28,7 +28,7 @@ RULES = ItemsetJob(
 )
 JOBS = {"patients": CLUSTERS, "prescriptions": RULES}
 # The wrapper ends a process when its parent dies, so a killed test run leaves none behind.
-BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.group.demo_process", str(os.getpid())]
+BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.demo.process", str(os.getpid())]
 
 
 def until(condition, seconds=60):
@@ -131,8 +131,8 @@ class Site:
     def run(self, dataset="patients", job=None, **settings):
         return self.member.run(dataset, job or JOBS[dataset], **settings)
 
-    def case(self, request_id):
-        return self.member.store.read().state.cases.get(request_id)
+    def tracked(self, request_id):
+        return self.member.store.read().state.requests.get(request_id)
 
 
 class Group(ExitStack):
@@ -173,7 +173,7 @@ class Group(ExitStack):
     def serve_here(self, *sites):
         """On threads of this process, which starts sooner."""
         servers = [self.enter_context(site.member.server()) for site in sites]
-        until(lambda: all(server.session.online for server in servers))
+        until(lambda: all(server.client.online for server in servers))
         return servers
 
     def rehearsal(self, dataset, job=None):

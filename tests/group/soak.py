@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from hushmine.errors import LostError
-from hushmine.group.attestation import verify
+from hushmine.group.running.attestation import verify
 from hushmine.jobs.documents import read_result
 from tests.group.middlemen import Wire
 from tests.group.sites import JOBS, NAMES, Group, Relay, pooled, until
@@ -84,7 +84,7 @@ class Soak:
         for site in self.group:
             until(
                 lambda site=site: (
-                    not any(c.is_open for c in site.member.store.read().state.cases.values())
+                    not any(c.is_open for c in site.member.store.read().state.requests.values())
                 )
             )
             entries, known = site.member.ledger(), self.ledgers[site.name]

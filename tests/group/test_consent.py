@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from hushmine import limits
 from hushmine.errors import InputError, LostError, RefusedError
-from hushmine.group import desk, letters, store
+from hushmine.group import letters, transitions
+from hushmine.group.storage import store
 from hushmine.jobs.documents import from_json
 from hushmine.sources import ReadOptions
 from tests.group.sites import CLUSTERS, COLUMNS, RULES, pooled, until
@@ -166,7 +167,7 @@ def test_an_approval_expires(group, monkeypatch):
     north, south, _ = group
     request_id = north.member.submit("patients", CLUSTERS, days=1)
     south.member.approve(request_id)
-    monkeypatch.setattr(desk, "now", lambda: int(time.time()) + 86_401)
+    monkeypatch.setattr(transitions, "now", lambda: int(time.time()) + 86_401)
     assert not south.member.requests()
     assert "expired" in south.member.ledger()[-1].text
 
@@ -323,9 +324,9 @@ def test_a_standing_rule_does_not_open_a_tables_text_to_mining(willing):
 @pytest.mark.parametrize("job", [b'{"kind":"cluster","columns":["a"],"k":2,"path":"/etc"}', b"["])
 def test_a_job_is_typed_values_only(willing, job):
     north, south, _ = willing
-    sound = north.case(north.member.submit("patients", CLUSTERS)).request
-    with north.member.store.change() as books:
-        books.send(unsound := replace(sound, job=job))
+    sound = north.tracked(north.member.submit("patients", CLUSTERS)).request
+    with north.member.store.change() as snapshot:
+        snapshot.send(unsound := replace(sound, job=job))
     north.member.overview()
     assert "malformed" in south.member.request(unsound.id).status
 
@@ -334,11 +335,11 @@ def test_a_call_starts_nothing_that_was_not_approved(group):
     north, south, _ = group
     (server,) = group.serve_here(south)
     request_id = north.member.submit("patients", CLUSTERS)
-    with north.member.store.change() as books:
-        books.send(letters.Call(request_id))
+    with north.member.store.change() as snapshot:
+        snapshot.send(letters.Call(request_id))
     north.member.overview()
     marker = north.member.submit("prescriptions", RULES)
-    until(lambda: south.case(marker))
+    until(lambda: south.tracked(marker))
     assert waits_for_a_person(south, request_id) and not server.jobs()
 
 
@@ -347,15 +348,15 @@ def test_a_replayed_request_does_not_run_again(willing):
     server, _ = willing.serve_here(south, west)
     job_id = north.run().attestation.job_id
     until(lambda: not server.jobs()[0].running)
-    with south.member.store.change() as books:
-        request = books.state.cases.pop(job_id).request  # As when it has been forgotten.
+    with south.member.store.change() as snapshot:
+        request = snapshot.state.requests.pop(job_id).request  # As when it has been forgotten.
     assert request.expires > store.now()
-    with north.member.store.change() as books:
-        books.send(request)
-        books.send(letters.Call(job_id))
+    with north.member.store.change() as snapshot:
+        snapshot.send(request)
+        snapshot.send(letters.Call(job_id))
     marker = north.member.submit("prescriptions", RULES)
-    until(lambda: south.case(marker))
-    assert south.case(job_id) is None and len(server.jobs()) == 1
+    until(lambda: south.tracked(marker))
+    assert south.tracked(job_id) is None and len(server.jobs()) == 1
 
 
 def test_a_relative_source_is_found_from_any_folder(group, at, monkeypatch):

@@ -10,9 +10,9 @@ from websockets.sync.server import serve
 
 from hushmine import limits
 from hushmine.errors import HushmineError, LostError, ProtocolError, RefusedError
-from hushmine.group import desk, letters
-from hushmine.group.codes import parse_code
+from hushmine.group import letters, transitions
 from hushmine.group.member import Member
+from hushmine.group.membership.codes import parse_code
 from hushmine.net import roster as rosters
 from hushmine.net import wire
 from hushmine.net.lane import _HEADER_BYTES
@@ -203,11 +203,13 @@ def test_a_relay_that_sends_nonsense_gives_an_error(meddler, tmp_path):
 
 def test_a_letters_length_does_not_tell_an_approval_from_a_denial(group):
     north = group.sites[0]
-    request = north.case(north.member.submit("patients", CLUSTERS)).request
-    books = north.member.store.read()
+    request = north.tracked(north.member.submit("patients", CLUSTERS)).request
+    snapshot = north.member.store.read()
 
     def length(letter):
-        return len(letters.seal(letter, books.store.identity, books.roster, books.others[0]))
+        return len(
+            letters.seal(letter, snapshot.store.identity, snapshot.roster, snapshot.others[0])
+        )
 
     denials = [letters.Ending(request.id, "denied the request", 3, "x" * n) for n in range(400)]
     assert len(set(map(length, [letters.Approval(request.id), *denials]))) == 1
@@ -219,13 +221,13 @@ def test_a_letters_length_does_not_tell_an_approval_from_a_denial(group):
 
 def test_a_letter_that_is_repeated_and_never_answered_does_not_pile_up_answers(group, monkeypatch):
     north, south, _ = group
-    request = north.case(north.member.submit("patients", CLUSTERS)).request
-    monkeypatch.setattr(desk, "now", lambda: request.expires + 1)
-    with south.member.store.change() as books:
-        sealed = letters.seal(request, north.member.store.identity, books.roster, books.me)
+    request = north.tracked(north.member.submit("patients", CLUSTERS)).request
+    monkeypatch.setattr(transitions, "now", lambda: request.expires + 1)
+    with south.member.store.change() as snapshot:
+        sealed = letters.seal(request, north.member.store.identity, snapshot.roster, snapshot.me)
         for _ in range(3):
-            desk.read(books, sealed)
-    assert len(books.state.outbox) == 1
+            transitions.read(snapshot, sealed)
+    assert len(snapshot.state.outbox) == 1
 
 
 def test_a_relay_cannot_send_a_member_to_another_address(relay, tmp_path):

@@ -14,9 +14,10 @@ import pytest
 
 from hushmine.errors import LostError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.group import runner, sharing
-from hushmine.group.meeting import Meeting
-from hushmine.group.session import Session
+from hushmine.group.client import RelayClient
+from hushmine.group.consent import sharing
+from hushmine.group.running import runner
+from hushmine.group.running.meeting import Meeting
 from tests.group.middlemen import Wire
 from tests.group.sites import CLUSTERS, Group, Relay, pooled, until
 from tests.group.soak import soak
@@ -34,7 +35,7 @@ def at_openings(actions):
 
 
 def last_case(site):
-    return list(site.member.store.read().state.cases.values())[-1]
+    return list(site.member.store.read().state.requests.values())[-1]
 
 
 def test_cuts_and_relay_restarts_resume_the_job(tmp_path):
@@ -62,10 +63,10 @@ def test_all_can_send_far_more_than_the_buffers_hold_across_cuts(group, relay, m
     size = 5_000_000  # 40 MB to each peer, before any is read.
 
     def take_part(site):
-        with Session(site.member.store) as session:
-            books = session.books
-            meeting = Meeting(books, "ab" * 8, books.roster.members[0].key, timeout=30)
-            with meeting.held(session):
+        with RelayClient(site.member.store) as client:
+            snapshot = client.snapshot
+            meeting = Meeting(snapshot, "ab" * 8, snapshot.roster.members[0].key, timeout=30)
+            with meeting.held(client):
                 channels = meeting.channels(b"", b"")
                 for peer in channels.peers:
                     channels.send(peer, (np.arange(size) * (channels.seat + 1)).data.cast("B"))

@@ -26,7 +26,7 @@ def served(relay, tmp_path_factory):
 
 def stored(site, result):
     job_id = result.attestation.job_id
-    until(lambda: site.case(job_id).stage == "done")
+    until(lambda: site.tracked(job_id).stage == "done")
     return site.member.result(job_id)
 
 
@@ -58,7 +58,7 @@ def test_the_command_line_gives_the_result_and_each_member_its_own_labels(served
         assert ours[field] == rehearsed.json[field]
 
     job_id = ours["attestation"]["job_id"]
-    until(lambda: west.case(job_id).stage == "done")
+    until(lambda: west.tracked(job_id).stage == "done")
     assert job_id in at(west, "results").out
     assert at(west, "results", job_id[:6], "--out", tmp_path).status == 0
     labels = list(csv.DictReader((tmp_path / "labels.csv").read_text().splitlines()))

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hushmine.group import demo_data
+from hushmine.demo import synthetic
 from tests.group.sites import NAMES, Process, environment, until
 
 MANUAL = Path(__file__).parents[2] / "docs" / "groups.md"
@@ -20,8 +20,8 @@ MANUAL = Path(__file__).parents[2] / "docs" / "groups.md"
 def test_the_manual_takes_three_sites_from_nothing_to_a_result(tmp_path, cli, monkeypatch):
     for site, name in enumerate(NAMES):
         (tmp_path / name).mkdir()
-        demo_data.write_patients(tmp_path / name / "patients.csv", site)
-        demo_data.write_baskets(tmp_path / name / "baskets.csv", site)
+        synthetic.write_patients(tmp_path / name / "patients.csv", site)
+        synthetic.write_baskets(tmp_path / name / "baskets.csv", site)
     words = {"0.0.0.0": "127.0.0.1", "8765": "0", "relay-data": str(tmp_path / "relay")}
     shown = {}
     with ExitStack() as stack:

@@ -7,10 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from hushmine.errors import HushmineError, LostError, RefusedError
-from hushmine.group import meeting, membership, store
-from hushmine.group.codes import parse_code
-from hushmine.group.identity import Identity
 from hushmine.group.member import Member
+from hushmine.group.membership import enrollment
+from hushmine.group.membership.codes import parse_code
+from hushmine.group.running import meeting
+from hushmine.group.storage import store
+from hushmine.group.storage.identity import Identity
 from hushmine.net import roster as rosters
 from hushmine.net.signatures import public_bytes
 from tests.group.sites import CLUSTERS, PASSPHRASE, pooled, until
@@ -53,7 +55,7 @@ def test_an_invitation_works_once_and_survives_a_mail_program(group, at, tmp_pat
 
 def test_an_expired_invitation_is_refused(group, at, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(membership, "now", lambda: int(time.time()) - 8 * 86_400)
+        patch.setattr(enrollment, "now", lambda: int(time.time()) - 8 * 86_400)
         code = group.sites[0].member.invite("east")
     refused(at(tmp_path / "east", "join", code), "expired")
 
@@ -68,8 +70,8 @@ def test_a_join_backdated_with_the_relays_help_cannot_be_confirmed(group):
     entry = rosters.joining(
         roster, east.signing_key, east.person("east"), voucher, ticket, long_ago
     )
-    with north.store.change() as books:
-        membership.desk.adopt_roster(books, [*roster.entries, entry])
+    with north.store.change() as snapshot:
+        enrollment.transitions.adopt_roster(snapshot, [*roster.entries, entry])
     with pytest.raises(RefusedError, match="east joined after its invitation had expired"):
         group.sites[0].trust()
 
@@ -91,7 +93,7 @@ def test_members_can_join_at_the_same_moment(group, tmp_path):
 def test_a_join_that_was_cut_short_is_finished_by_running_it_again(group, tmp_path, monkeypatch):
     code = group.sites[0].member.invite("east")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(membership, "_enrol", lambda *_: 1 / 0)
+        patch.setattr(enrollment, "_enrol", lambda *_: 1 / 0)
         Member.join(PASSPHRASE, code, tmp_path / "east")
     assert Member.join(PASSPHRASE, code, tmp_path / "east").overview().me == "east"
 
@@ -195,8 +197,8 @@ def test_a_member_that_missed_the_key_causes_a_new_one(willing):
     willing.serve_here(south, west)
     north.run()
     first = key_of(north)
-    with west.member.store.change() as books:
-        books.state.key = None
+    with west.member.store.change() as snapshot:
+        snapshot.state.key = None
     north.run()
     assert key_of(north) == key_of(south) == key_of(west) != first
 

@@ -15,10 +15,10 @@ from websockets.sync.client import connect
 
 from hushmine import limits
 from hushmine.errors import LostError, RefusedError
-from hushmine.group.codes import parse_code
-from hushmine.group.identity import Identity
+from hushmine.group.client import greeting
 from hushmine.group.member import Member
-from hushmine.group.session import greeting
+from hushmine.group.membership.codes import parse_code
+from hushmine.group.storage.identity import Identity
 from hushmine.net import relay as server
 from hushmine.net import wire
 from hushmine.net.relay_store import RelayStore

@@ -10,9 +10,9 @@ import time
 import numpy as np
 import pytest
 
-from hushmine.group import home
-from hushmine.group.checksum import fingerprint_of
+from hushmine.group.consent.checksum import fingerprint_of
 from hushmine.group.member import Member
+from hushmine.group.storage import home
 from hushmine.sources import read_baskets, read_table
 from tests.group.sites import CLUSTERS, PASSPHRASE
 from tests.sources.test_databases import PASSWORD, postgresql  # noqa: F401
@@ -20,7 +20,8 @@ from tests.sources.test_databases import PASSWORD, postgresql  # noqa: F401
 # Dies at the nth call of the system calls that a change is made of, halfway through a write.
 _DYING = """
 import os, sys
-from hushmine.group import desk, home
+from hushmine.group import transitions
+from hushmine.group.storage import home
 from hushmine.group.member import Member
 from hushmine.net import roster
 
@@ -37,12 +38,12 @@ for calls_left in range(1, 100):
                 return call(*arguments)
             return wrapper
         os.fsync, os.replace, os.unlink = map(dying, (os.fsync, os.replace, os.unlink))
-        with store.change() as books:
-            books.log("share", "first")
-            books.log("share", "second")
-            if gone := books.roster.named("west"):
-                entry = roster.departing(books.roster, store.identity.signing_key, gone.key, 5)
-                desk.adopt_roster(books, [*books.roster.entries, entry])
+        with store.change() as snapshot:
+            snapshot.log("share", "first")
+            snapshot.log("share", "second")
+            if gone := snapshot.roster.named("west"):
+                entry = roster.departing(snapshot.roster, store.identity.signing_key, gone.key, 5)
+                transitions.adopt_roster(snapshot, [*snapshot.roster.entries, entry])
         os._exit(0)
     status = os.waitpid(child, 0)[1]
     print(os.waitstatus_to_exitcode(status), flush=True)
@@ -62,11 +63,11 @@ def test_a_kill_at_any_step_of_a_write_loses_nothing(group, changes_roster):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         for status in map(int, writer.stdout):
             member = Member.open(PASSPHRASE, north.home)
-            entries, books = member.ledger(), member.store.read()
+            entries, snapshot = member.ledger(), member.store.read()
             texts = [one.text for one in entries]
-            assert entries[: len(known)] == known and len(books.state.shares) == 2
+            assert entries[: len(known)] == known and len(snapshot.state.shares) == 2
             assert texts.count("first") == texts.count("second")
-            assert ("north removed west." in texts) == ("west" not in books.roster.names)
+            assert ("north removed west." in texts) == ("west" not in snapshot.roster.names)
             known = entries
             if status:
                 kills += 1
@@ -79,7 +80,7 @@ def test_two_writers_that_are_killed_at_random_keep_every_entry_that_they_finish
     code = (
         "import itertools, os, sys\nfrom hushmine.group.member import Member\n"
         "store = Member.open(*sys.argv[1:]).store\nfor number in itertools.count():\n"
-        "    with store.change() as books: books.log('share', f'{os.getpid()} {number}')\n"
+        "    with store.change() as snapshot: snapshot.log('share', f'{os.getpid()} {number}')\n"
         "    os.write(1, f'{os.getpid()} {number}\\n'.encode())"
     )
     command = [sys.executable, "-c", code, PASSPHRASE, north.home]

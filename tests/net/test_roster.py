@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from hushmine.errors import HushmineError, InputError, RefusedError
-from hushmine.group.identity import Identity
+from hushmine.group.storage.identity import Identity
 from hushmine.net import roster as rosters
 from hushmine.net.roster import Invitation, Roster
 from hushmine.net.signatures import public_bytes

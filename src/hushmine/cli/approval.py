@@ -9,7 +9,7 @@ import msgspec
 
 from hushmine.cli.login import login, warn_if_offline
 from hushmine.cli.terminal import note, say
-from hushmine.group.sheet import RequestInfo
+from hushmine.group.consent.sheet import RequestInfo
 
 
 @click.command()

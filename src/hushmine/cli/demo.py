@@ -8,8 +8,8 @@ import click
 
 from hushmine.cli.summary import show
 from hushmine.cli.terminal import live_feedback, print_table, say
+from hushmine.demo.group import JOBS, NAMES, DemoGroup, as_a_person, demo_group
 from hushmine.errors import ProtocolError
-from hushmine.group.demo import JOBS, NAMES, DemoGroup, as_a_person, demo_group
 from hushmine.jobs import disclosure
 from hushmine.jobs.documents import document_of
 from hushmine.jobs.result import Result

@@ -7,9 +7,9 @@ import click
 
 from hushmine.cli.terminal import note
 from hushmine.errors import InputError
-from hushmine.group import identity
-from hushmine.group.home import find_home
 from hushmine.group.member import Member
+from hushmine.group.storage import identity
+from hushmine.group.storage.home import find_home
 
 
 def passphrase() -> str:

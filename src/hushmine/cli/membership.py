@@ -10,9 +10,9 @@ from hushmine import limits
 from hushmine.cli.login import login, passphrase, warn_if_offline
 from hushmine.cli.terminal import note, print_table, say
 from hushmine.errors import InputError, LostError, RefusedError
-from hushmine.group.codes import parse_code
 from hushmine.group.member import Member
-from hushmine.group.membership import Overview
+from hushmine.group.membership.codes import parse_code
+from hushmine.group.membership.enrollment import Overview
 
 _YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 

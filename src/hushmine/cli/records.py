@@ -10,9 +10,9 @@ import msgspec
 from hushmine.cli.login import login
 from hushmine.cli.terminal import note, print_table, say
 from hushmine.errors import InputError
-from hushmine.group import archive
-from hushmine.group.archive import StoredResult
-from hushmine.group.home import find_home
+from hushmine.group.storage import archive
+from hushmine.group.storage.archive import StoredResult
+from hushmine.group.storage.home import find_home
 from hushmine.text import counted
 
 
@@ -89,7 +89,7 @@ def log(as_json: bool) -> None:
 @click.argument("result")
 def verify(result: str) -> None:
     """Check that every member signed RESULT: a result.json, its folder, or a result's id."""
-    from hushmine.group import attestation
+    from hushmine.group.running import attestation
     from hushmine.jobs.documents import read_result
 
     path, folder = Path(result), find_home()

@@ -9,7 +9,7 @@ from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import live_feedback, note, print_table, say
 from hushmine.data import Kind
-from hushmine.group.consent import KIND_WORDS
+from hushmine.group.consent.policy import KIND_WORDS
 from hushmine.sources import ReadOptions
 
 

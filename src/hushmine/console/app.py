@@ -19,7 +19,7 @@ from hushmine.console.logins import COOKIE, Logins
 from hushmine.console.pages import datasets, entrance, group, jobs, records, requests
 from hushmine.console.visit import CONSOLE, Caller, Visit
 from hushmine.errors import InputError, RefusedError
-from hushmine.group.session import local_failure
+from hushmine.group.client import local_failure
 from hushmine.report import page
 from hushmine.report.templating import REPORT, asset
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hushmine.errors import HushmineError, RefusedError
-from hushmine.group import identity
 from hushmine.group.member import Member
-from hushmine.group.server import Activity, Server
+from hushmine.group.running.server import Activity, Server
+from hushmine.group.storage import identity
 
 _FIRST_DELAY = 1.0
 _LONGEST_DELAY = 16.0
@@ -47,7 +47,7 @@ class Keeper:
     def failure(self) -> HushmineError | None:
         """Why serving has ended for good, as when the member was removed."""
         server = self._server
-        return server.session.fatal if server else None
+        return server.client.fatal if server else None
 
     def activity(self, request_id: str) -> Activity | None:
         jobs = self._server.jobs() if self._server else []

@@ -14,10 +14,10 @@ from hushmine.console.form import Form
 from hushmine.console.keeper import BusyError, Keeper
 from hushmine.console.logins import Login, Logins
 from hushmine.errors import HushmineError, LostError, RefusedError
-from hushmine.group.consent import KIND_WORDS
+from hushmine.group.consent.policy import KIND_WORDS
+from hushmine.group.consent.sheet import RequestInfo
 from hushmine.group.member import Member
-from hushmine.group.membership import Overview
-from hushmine.group.sheet import RequestInfo
+from hushmine.group.membership.enrollment import Overview
 from hushmine.report.templating import REPORT, environment
 from hushmine.text import printable
 

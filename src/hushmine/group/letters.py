@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PublicKey
 from hushmine import limits
 from hushmine.data import Kind
 from hushmine.errors import ProtocolError
-from hushmine.group.identity import Identity
+from hushmine.group.storage.identity import Identity
 from hushmine.net.roster import Enrolled, Roster
 from hushmine.net.signatures import Digest, Key, Signature, Time, parse, sign, verifies
 from hushmine.net.wire import JOB_ID_BYTES
@@ -69,7 +69,7 @@ class Ending(msgspec.Struct, frozen=True, tag=True):
     cause: Annotated[str, msgspec.Meta(max_length=MAX_CAUSE)]
 
 
-class Meeting(msgspec.Struct, frozen=True, tag=True):
+class KeyMeeting(msgspec.Struct, frozen=True, tag="Meeting"):
     """Come and make the group key."""
 
     id: Id
@@ -93,7 +93,7 @@ class Offer(msgspec.Struct, frozen=True, tag=True):
     datasets: Annotated[tuple[Offered, ...], msgspec.Meta(max_length=limits.MAX_DATASETS)]
 
 
-Letter = Request | Approval | Call | Ending | Meeting | Offer
+Letter = Request | Approval | Call | Ending | KeyMeeting | Offer
 
 
 class _Envelope(msgspec.Struct, frozen=True, array_like=True):

@@ -14,13 +14,17 @@ from hushmine import limits
 from hushmine.data import Kind
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 from hushmine.feedback import SILENT, Feedback
-from hushmine.group import archive, consent, desk, identity, membership, requests, sharing, sheet
-from hushmine.group.codes import parse_code
-from hushmine.group.consent import Job
-from hushmine.group.home import find_home, make_folder
-from hushmine.group.ledger import Entry
-from hushmine.group.session import Session
-from hushmine.group.store import Books, Store, locked
+from hushmine.group import transitions
+from hushmine.group.client import RelayClient
+from hushmine.group.consent import policy, sharing, sheet
+from hushmine.group.consent.policy import Job
+from hushmine.group.membership import enrollment
+from hushmine.group.membership.codes import parse_code
+from hushmine.group.running import requests
+from hushmine.group.storage import archive, identity
+from hushmine.group.storage.home import find_home, make_folder
+from hushmine.group.storage.ledger import Entry
+from hushmine.group.storage.store import Snapshot, Store, locked
 from hushmine.net.connection import check_url
 from hushmine.net.roster import check_name
 from hushmine.sources import ReadOptions
@@ -28,7 +32,7 @@ from hushmine.text import canonical
 
 # These load the compiler of the kernels, which most commands can do without.
 if TYPE_CHECKING:
-    from hushmine.group.server import Server
+    from hushmine.group.running.server import Server
     from hushmine.jobs.result import Result
 
 Home = str | os.PathLike[str] | None
@@ -38,7 +42,7 @@ _AS_DETECTED = ReadOptions()
 
 @dataclass(frozen=True)
 class _News:
-    books: Books
+    snapshot: Snapshot
     serving: frozenset[int]
     relay_error: str | None
 
@@ -62,14 +66,14 @@ class Member:
         check_name(name, "a member")
         check_url(relay)
         member = cls._open_or_make(passphrase, home)
-        membership.found(member.store, group, name, relay)
+        enrollment.found(member.store, group, name, relay)
         return member
 
     @classmethod
     def join(cls, passphrase: str, code: str, home: Home = None) -> Self:
         invitation = parse_code(code)
         member = cls._open_or_make(passphrase, home)
-        membership.join(member.store, invitation)
+        enrollment.join(member.store, invitation)
         return member
 
     @classmethod
@@ -88,23 +92,23 @@ class Member:
 
     # The roster
 
-    def overview(self) -> membership.Overview:
+    def overview(self) -> enrollment.Overview:
         news = self._news()
-        return membership.overview(news.books, news.serving, news.relay_error)
+        return enrollment.overview(news.snapshot, news.serving, news.relay_error)
 
     def invite(self, name: str, days: float = limits.DEFAULT_DAYS) -> str:
         """A one-use code. Whoever holds it can join under this name."""
-        with self._online() as session:
-            return membership.invite(session, name, days)
+        with self._online() as client:
+            return enrollment.invite(client, name, days)
 
     def trust(self, roster_fingerprint: str) -> None:
         """Confirm the roster that `overview` showed. Refused if it has changed since."""
-        with self._changing() as books:
-            membership.trust(books, roster_fingerprint)
+        with self._changing() as snapshot:
+            enrollment.trust(snapshot, roster_fingerprint)
 
     def remove(self, name: str) -> None:
-        with self._online() as session:
-            membership.remove(session, name)
+        with self._online() as client:
+            enrollment.remove(client, name)
 
     def leave(self) -> None:
         """The ledger and the results stay."""
@@ -145,17 +149,17 @@ class Member:
             min_cell=min_cell,
             auto_approve=auto_approve,
         )
-        books = self._news().books
-        return sharing.own_share(books, books.state.shares[canonical(dataset)]), warnings
+        snapshot = self._news().snapshot
+        return sharing.own_share(snapshot, snapshot.state.shares[canonical(dataset)]), warnings
 
     def unshare(self, dataset: str) -> None:
         """Approvals for the data set lapse, and its running jobs end."""
-        with self._changing() as books:
-            sharing.unshare(books, dataset)
+        with self._changing() as snapshot:
+            sharing.unshare(snapshot, dataset)
 
     def datasets(self) -> list[sharing.DatasetInfo]:
         news = self._news()
-        return sharing.datasets(news.books, news.serving)
+        return sharing.datasets(news.snapshot, news.serving)
 
     def load(self, dataset: str, kind: Kind) -> sharing.Loaded:
         """This member's data, as it was shared. The next `run` or `submit` need not read again."""
@@ -168,34 +172,34 @@ class Member:
 
     def requests(self, *, closed: bool = False) -> list[sheet.RequestInfo]:
         """Oldest first. Closed ones are remembered until they would have expired."""
-        books = self._news().books
-        cases = books.state.cases.values()
-        return [sheet.describe(books, case) for case in cases if closed or case.is_open]
+        snapshot = self._news().snapshot
+        known = snapshot.state.requests.values()
+        return [sheet.describe(snapshot, tracked) for tracked in known if closed or tracked.is_open]
 
     def request(self, request_id: str) -> sheet.RequestInfo:
-        books = self._news().books
-        cases = books.state.cases
-        return sheet.describe(books, cases[archive.full_id(request_id, cases, "request")])
+        snapshot = self._news().snapshot
+        known = snapshot.state.requests
+        return sheet.describe(snapshot, known[archive.full_id(request_id, known, "request")])
 
     def approve(self, request_id: str, *, standing: bool = False) -> sheet.RequestInfo:
         """With `standing`, the job's roster and choices become the data set's standing rule."""
-        books = self._news().books
-        request = requests.find(books, request_id).request
-        consent.check(books, request)
+        snapshot = self._news().snapshot
+        request = requests.find(snapshot, request_id).request
+        policy.check(snapshot, request)
         # A source that has changed should be noticed now, not when all have gathered.
-        sharing.load(self.store, request.dataset, consent.kind_of(consent.job_of(request)))
-        with self._changing() as books:
-            case = requests.find(books, request.id)
-            requests.approve(books, case, standing=standing)
-        return sheet.describe(books, case)
+        sharing.load(self.store, request.dataset, policy.kind_of(policy.job_of(request)))
+        with self._changing() as snapshot:
+            tracked = requests.find(snapshot, request.id)
+            requests.approve(snapshot, tracked, standing=standing)
+        return sheet.describe(snapshot, tracked)
 
     def deny(self, request_id: str, reason: str | None = None) -> sheet.RequestInfo:
         """The other members are shown the reason. An own request is withdrawn; a job is stopped."""
         self._news()
-        with self._changing() as books:
-            case = requests.find(books, request_id)
-            requests.deny(books, case, reason)
-        return sheet.describe(books, case)
+        with self._changing() as snapshot:
+            tracked = requests.find(snapshot, request_id)
+            requests.deny(snapshot, tracked, reason)
+        return sheet.describe(snapshot, tracked)
 
     def submit(
         self,
@@ -207,11 +211,11 @@ class Member:
     ) -> str:
         """Leave a request, and return its id. It runs once all have approved and are serving."""
         self._take_loaded(dataset, job)
-        with self._online() as session:
-            with self.store.change() as books:
-                case = requests.ask(books, dataset, job, timeout, days)
-            session.sync()
-        return case.request.id
+        with self._online() as client:
+            with self.store.change() as snapshot:
+                tracked = requests.ask(snapshot, dataset, job, timeout, days)
+            client.sync()
+        return tracked.request.id
 
     def run(
         self,
@@ -222,15 +226,15 @@ class Member:
         feedback: Feedback = SILENT,
     ) -> "Result[Any, Any]":
         """Ask for a job, wait for the others' approval, and take part in it."""
-        from hushmine.group.runner import run_as_requester
+        from hushmine.group.running.runner import run_as_requester
 
         loaded = self._take_loaded(dataset, job)
-        with self._online(patience=min(timeout, _RELAY_PATIENCE)) as session:
-            return run_as_requester(session, dataset, job, loaded, timeout, feedback)
+        with self._online(patience=min(timeout, _RELAY_PATIENCE)) as client:
+            return run_as_requester(client, dataset, job, loaded, timeout, feedback)
 
     def server(self, report: Callable[[str], None] = lambda _: None) -> "Server":
         """A server that is yet to be started. `report` is given a line for each piece of news."""
-        from hushmine.group.server import Server
+        from hushmine.group.running.server import Server
 
         self.store.read().me  # noqa: B018 - raises for a former member
         self._server = Server(self.store, report)
@@ -247,39 +251,41 @@ class Member:
             return archive.find(self.home, job_id)
         with contextlib.suppress(HushmineError):  # A former member gets no news.
             self._news()
-        cases = self.store.read().state.cases
-        named = [case for one, case in cases.items() if job_id and one.startswith(job_id.lower())]
+        known = self.store.read().state.requests
+        named = [
+            tracked for one, tracked in known.items() if job_id and one.startswith(job_id.lower())
+        ]
         if len(named) != 1 or named[0].stage == "done":
             return archive.find(self.home, job_id)
         if named[0].is_open:
             raise InputError(f"This job has no result yet ({sheet.status_of(named[0])}).")
-        raise desk.error_of(named[0])
+        raise transitions.error_of(named[0])
 
     def ledger(self) -> list[Entry]:
         """Oldest first. Raises `RefusedError` if the ledger has been altered."""
         return self.store.read_ledger()
 
     def _take_loaded(self, dataset: str, job: Job) -> sharing.Loaded:
-        kind = consent.kind_of(job)
+        kind = policy.kind_of(job)
         held = self._last_loaded.pop((canonical(dataset), kind), None)
         return held or sharing.load(self.store, dataset, kind)
 
     @contextlib.contextmanager
-    def _online(self, patience: float = 0.0) -> Iterator[Session]:
+    def _online(self, patience: float = 0.0) -> Iterator[RelayClient]:
         if self._server and self._server.active:
-            self._server.session.sync(patience)
-            self._server.session.catch_up()
-            yield self._server.session
+            self._server.client.sync(patience)
+            self._server.client.catch_up()
+            yield self._server.client
         else:
-            with Session(self.store) as session:
-                session.sync(patience)
-                yield session
+            with RelayClient(self.store) as client:
+                client.sync(patience)
+                yield client
 
     def _news(self) -> _News:
-        """The books after an exchange with the relay, or as they are if it cannot be reached."""
+        """The state after an exchange with the relay, or as it is if it cannot be reached."""
         try:
-            with self._online() as session:
-                news = _News(session.books, session.serving, None)
+            with self._online() as client:
+                news = _News(client.snapshot, client.serving, None)
         except ProtocolError:
             raise
         except LostError as error:
@@ -288,8 +294,8 @@ class Member:
         return news
 
     @contextlib.contextmanager
-    def _changing(self) -> Iterator[Books]:
-        with self.store.change() as books:
-            yield books
-            desk.review(books)
+    def _changing(self) -> Iterator[Snapshot]:
+        with self.store.change() as snapshot:
+            yield snapshot
+            transitions.review(snapshot)
         self._news()

@@ -10,8 +10,8 @@ from hushmine.console.form import Form
 from hushmine.console.visit import Visit
 from hushmine.data import Kind
 from hushmine.errors import HushmineError, InputError
-from hushmine.group.consent import KIND_WORDS
-from hushmine.group.session import local_failure
+from hushmine.group.client import local_failure
+from hushmine.group.consent.policy import KIND_WORDS
 from hushmine.sources import ReadOptions
 
 _TEXTS = (

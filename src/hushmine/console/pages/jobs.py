@@ -8,8 +8,8 @@ from hushmine.console.form import Form
 from hushmine.console.visit import Visit
 from hushmine.data import Baskets
 from hushmine.errors import HushmineError, InputError
-from hushmine.group import consent, sheet
-from hushmine.group.sharing import DatasetInfo
+from hushmine.group.consent import policy, sheet
+from hushmine.group.consent.sharing import DatasetInfo
 from hushmine.jobs import disclosure
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
@@ -27,12 +27,12 @@ def review(visit: Visit) -> Response:
         job = _job(visit, dataset)
     except HushmineError as error:
         return show_form(visit, error)
-    books = visit.member.store.read()
-    share = consent.shared(books, dataset.name, dataset.kind)
+    snapshot = visit.member.store.read()
+    share = policy.shared(snapshot, dataset.name, dataset.kind)
     sections = {
         "For what": disclosure.describe(job),
         "What every member will learn": disclosure.openings(job),
-        "What differs from earlier jobs": sheet.differences(books, share, job),
+        "What differs from earlier jobs": sheet.differences(snapshot, share, job),
     }
     return visit.page("review", dataset=dataset, sections=sections)
 
@@ -53,7 +53,7 @@ def _dataset(visit: Visit) -> DatasetInfo:
     raise InputError("You share no data set of this name. Share it first, under Data sets.")
 
 
-def _job(visit: Visit, dataset: DatasetInfo) -> consent.Job:
+def _job(visit: Visit, dataset: DatasetInfo) -> policy.Job:
     form = visit.form
     settings: dict[str, Any] = {
         "min_cell": dataset.min_cell,

@@ -12,9 +12,10 @@ from hushmine import limits
 from hushmine.console.visit import Visit
 from hushmine.data import Floats, Table, gather
 from hushmine.errors import HushmineError, InputError
-from hushmine.group import archive, attestation
+from hushmine.group.client import local_failure
 from hushmine.group.member import Member
-from hushmine.group.session import local_failure
+from hushmine.group.running import attestation
+from hushmine.group.storage import archive
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
 from hushmine.jobs.documents import document_of, read_result

@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
-from hushmine.data import Kind
-from hushmine.group.ledger import Anchor
-from hushmine.group.letters import Letter, Meeting, Offer, Request
+from hushmine.group.consent.shares import Exposure, Share
+from hushmine.group.letters import KeyMeeting, Letter, Offer, Request
+from hushmine.group.storage.ledger import Anchor
 from hushmine.text import canonical
 
 Stage = Literal["waiting", "called", "running", "done", "ended"]
@@ -25,57 +25,7 @@ class GroupKey(msgspec.Struct, frozen=True, order=True):
     key: bytes
 
 
-class View(msgspec.Struct, frozen=True):
-    """The choices on which a member's blocks depend."""
-
-    kind: Kind
-    min_cell: int
-    columns: tuple[str, ...] = ()
-    distance: str | None = None
-    scale: bool = False
-
-
-class Rule(msgspec.Struct):
-    """A standing approval."""
-
-    kind: Kind
-    roster_head: bytes | None
-    """None until this member has confirmed a roster that is large enough for a job."""
-    view: View | None
-    """None until the first job."""
-
-
-class Share(msgspec.Struct, kw_only=True):
-    name: str
-    source: bytes
-    """May hold a password. Show `label` instead."""
-    label: str
-    options: bytes
-    """`ReadOptions`, as JSON."""
-    kind: Kind
-    other_kind: bool
-    """Whether a person may approve reading the source as the other kind."""
-    columns: tuple[str, ...]
-    rows: int
-    reading: list[str]
-    fingerprints: dict[Kind, bytes]
-    min_cell: int
-    rule: Rule | None
-    origin: bytes = b""
-    """Equal for shares of one file, sheet, table or query, however they read it."""
-
-
-class Exposure(msgspec.Struct, frozen=True):
-    """Jobs have opened totals over this data, under this view, with these members."""
-
-    dataset: str
-    fingerprint: bytes
-    view: View
-    members: dict[bytes, str]
-    origin: bytes = b""
-
-
-class Case(msgspec.Struct, kw_only=True):
+class TrackedRequest(msgspec.Struct, kw_only=True):
     """One request, and how far it has come here."""
 
     request: Request
@@ -86,7 +36,7 @@ class Case(msgspec.Struct, kw_only=True):
     fingerprint: bytes | None = None
     """Of the data that this member approved the job for. None until it has."""
     by_rule: bool = False
-    claimed: bool = False
+    taken: bool = msgspec.field(default=False, name="claimed")
     """Whether a process here has taken it on."""
     error: str | None = None
     exit_status: int = 0
@@ -111,12 +61,12 @@ class State(msgspec.Struct, kw_only=True):
     """Members who appeared on the roster after their invitations had expired."""
     confirmed: bytes | None = None
     key: GroupKey | None = None
-    meeting: Meeting | None = None
+    meeting: KeyMeeting | None = None
     shares: dict[str, Share] = {}
     exposures: list[Exposure] = []
     offers: dict[bytes, Offer] = {}
     """Each member's latest, this one's included."""
-    cases: dict[str, Case] = {}
+    requests: dict[str, TrackedRequest] = msgspec.field(default_factory=dict, name="cases")
     outbox: dict[int, Outgoing] = {}
     ledger: Anchor = msgspec.field(default_factory=Anchor)
 

@@ -7,9 +7,10 @@ import msgspec
 from hushmine import limits
 from hushmine.data import Kind, MemoryShard, Table
 from hushmine.errors import HushmineError, InputError, RefusedError
+from hushmine.group.consent.shares import Exposure, Share, View
 from hushmine.group.letters import Request
-from hushmine.group.state import Case, Exposure, Share, View
-from hushmine.group.store import Books
+from hushmine.group.storage.state import TrackedRequest
+from hushmine.group.storage.store import Snapshot
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.text import canonical
@@ -43,8 +44,8 @@ def view_of(job: Job) -> View:
     return View("table", job.min_cell, tuple(ordered), job.distance, job.scale)
 
 
-def shared(books: Books, dataset: str, kind: Kind) -> Share:
-    share = books.state.share(dataset)
+def shared(snapshot: Snapshot, dataset: str, kind: Kind) -> Share:
+    share = snapshot.state.share(dataset)
     if share is None:
         raise NotReady(
             f"This member shares no data set named {dataset!r}. See `hushmine datasets`, or "
@@ -60,30 +61,30 @@ def shared(books: Books, dataset: str, kind: Kind) -> Share:
     return share
 
 
-def check(books: Books, request: Request) -> Share:
+def check(snapshot: Snapshot, request: Request) -> Share:
     """Raise unless this member could take part, if it wanted to.
 
     Its rows have no part in this, not even their number: anyone may ask, as often as they like.
     """
     job = job_of(request)
-    if request.roster_head != books.roster.head:
-        known = request.roster_head in books.roster.heads
+    if request.roster_head != snapshot.roster.head:
+        known = request.roster_head in snapshot.roster.heads
         cause = (
             "the roster has changed since the request was made"
             if known
             else "the requester sees another roster; the relay may show members different ones"
         )
         raise RefusedError(f"Refused, because {cause}.", public=cause)
-    if len(books.roster.members) < limits.MIN_MEMBERS:
+    if len(snapshot.roster.members) < limits.MIN_MEMBERS:
         from hushmine.secure.joint import too_few_members  # This loads the compiler.
 
-        raise too_few_members(len(books.roster.members))
-    if not books.is_confirmed:
+        raise too_few_members(len(snapshot.roster.members))
+    if not snapshot.is_confirmed:
         raise NotReady(
             "This member has not confirmed the current roster. Check it with `hushmine trust`.",
             public="it has not confirmed the current roster (`hushmine trust`)",
         )
-    share = shared(books, request.dataset, kind_of(job))
+    share = shared(snapshot, request.dataset, kind_of(job))
     if job.min_cell < share.min_cell:
         floor = f"floor for {share.name} is min_cell {share.min_cell}"
         asked = f"the job asks for {job.min_cell}; use --min-cell {share.min_cell} or more"
@@ -97,26 +98,26 @@ def check(books: Books, request: Request) -> Share:
     return share
 
 
-def check_approved(books: Books, case: Case) -> Share:
+def check_approved(snapshot: Snapshot, tracked: TrackedRequest) -> Share:
     """Raise unless all that this member's approval was bound to still holds."""
-    share, view = check(books, case.request), view_of(job_of(case.request))
-    if case.fingerprint != share.fingerprints.get(view.kind):
+    share, view = check(snapshot, tracked.request), view_of(job_of(tracked.request))
+    if tracked.fingerprint != share.fingerprints.get(view.kind):
         raise _changed()
-    if case.by_rule and (share.rule is None or share.rule.view not in (None, view)):
+    if tracked.by_rule and (share.rule is None or share.rule.view not in (None, view)):
         cause = "standing approval has changed since it approved the job"
         raise RefusedError(f"This member's {cause}.", public=f"its {cause}")
     return share
 
 
-def hindrance(books: Books, request: Request) -> HushmineError | None:
+def hindrance(snapshot: Snapshot, request: Request) -> HushmineError | None:
     try:
-        check(books, request)
+        check(snapshot, request)
     except HushmineError as error:
         return error
     return None
 
 
-def beyond_rule(books: Books, share: Share, request: Request) -> str | None:
+def beyond_rule(snapshot: Snapshot, share: Share, request: Request) -> str | None:
     """Why a person must decide; None if the standing rule covers the request."""
     rule, view = share.rule, view_of(job_of(request))
     if rule is None:
@@ -126,7 +127,7 @@ def beyond_rule(books: Books, share: Share, request: Request) -> str | None:
     if view.kind != rule.kind:
         return f"the standing approval is for reading the data as {KIND_WORDS[rule.kind]}"
     # Until a job has fixed the rule's view, one that is approved and still to run stands in.
-    views = [rule.view] if rule.view else [one.view for one in coming_exposures(books, share)]
+    views = [rule.view] if rule.view else [one.view for one in coming_exposures(snapshot, share)]
     if changes := next((view_changes(one, view) for one in views if one != view), None):
         return f"the standing approval does not cover a change of {' and '.join(changes)}"
     return None
@@ -144,8 +145,8 @@ def view_changes(old: View, new: View) -> list[str]:
     return [aspect for aspect, differs in aspects.items() if differs]
 
 
-def earlier_exposures(books: Books, share: Share) -> list[Exposure]:
-    return [one for one in books.state.exposures if _bears_on(one, share)]
+def earlier_exposures(snapshot: Snapshot, share: Share) -> list[Exposure]:
+    return [one for one in snapshot.state.exposures if _bears_on(one, share)]
 
 
 def _bears_on(exposure: Exposure, share: Share) -> bool:
@@ -160,13 +161,16 @@ def _bears_on(exposure: Exposure, share: Share) -> bool:
     return view.kind == "baskets" or not set(view.columns).isdisjoint(map(canonical, share.columns))
 
 
-def record_exposure(books: Books, case: Case, fingerprint: bytes) -> None:
+def record_exposure(snapshot: Snapshot, tracked: TrackedRequest, fingerprint: bytes) -> None:
     """To be called before a job opens anything."""
-    exposure = _exposure(books, case, check_approved(books, case))
-    if fingerprint != case.fingerprint:
+    exposure = _exposure(snapshot, tracked, check_approved(snapshot, tracked))
+    if fingerprint != tracked.fingerprint:
         raise _changed()
-    books.state.exposures = [*(one for one in books.state.exposures if one != exposure), exposure]
-    for share in books.state.shares.values():
+    snapshot.state.exposures = [
+        *(one for one in snapshot.state.exposures if one != exposure),
+        exposure,
+    ]
+    for share in snapshot.state.shares.values():
         rule = share.rule
         if (
             rule
@@ -182,17 +186,19 @@ def _changed() -> RefusedError:
     return RefusedError(f"This member's {cause}.", public=f"its {cause}")
 
 
-def _exposure(books: Books, case: Case, share: Share) -> Exposure:
-    members = {one.key: one.name for one in books.roster.members}
-    view = view_of(job_of(case.request))
-    return Exposure(canonical(share.name), case.fingerprint or b"", view, members, share.origin)
+def _exposure(snapshot: Snapshot, tracked: TrackedRequest, share: Share) -> Exposure:
+    members = {one.key: one.name for one in snapshot.roster.members}
+    view = view_of(job_of(tracked.request))
+    return Exposure(canonical(share.name), tracked.fingerprint or b"", view, members, share.origin)
 
 
-def coming_exposures(books: Books, share: Share) -> list[Exposure]:
+def coming_exposures(snapshot: Snapshot, share: Share) -> list[Exposure]:
     """Of the jobs that this member has approved, and that are still to finish."""
     approved = [
-        _exposure(books, case, used)
-        for case in books.state.cases.values()
-        if case.is_open and case.fingerprint and (used := books.state.share(case.request.dataset))
+        _exposure(snapshot, tracked, used)
+        for tracked in snapshot.state.requests.values()
+        if tracked.is_open
+        and tracked.fingerprint
+        and (used := snapshot.state.share(tracked.request.dataset))
     ]
     return [one for one in approved if _bears_on(one, share)]

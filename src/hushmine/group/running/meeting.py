@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from hushmine.group.session import Session
-from hushmine.group.state import GroupKey
-from hushmine.group.store import Books
+from hushmine.group.client import RelayClient
+from hushmine.group.storage.state import GroupKey
+from hushmine.group.storage.store import Snapshot
 from hushmine.net.channels import Channels
 from hushmine.net.handshake import Seating, open_channels
 from hushmine.net.relay_link import Peer, RelayLink
@@ -28,14 +28,14 @@ _KEY_NOTICE = struct.Struct(">I32s")
 class Meeting:
     """One member's part in one job, or in one making of the group key."""
 
-    def __init__(self, books: Books, job_id: str, starter: bytes, timeout: float) -> None:
-        members, me = books.roster.members, books.store.identity
-        self._books = books
-        self._occasion = books.roster.head + bytes.fromhex(job_id)
+    def __init__(self, snapshot: Snapshot, job_id: str, starter: bytes, timeout: float) -> None:
+        members, me = snapshot.roster.members, snapshot.store.identity
+        self._snapshot = snapshot
+        self._occasion = snapshot.roster.head + bytes.fromhex(job_id)
         self.starter = [one.key for one in members].index(starter)
         self.seating = Seating(
-            members.index(books.me),
-            books.roster.names,
+            members.index(snapshot.me),
+            snapshot.roster.names,
             [Ed25519PublicKey.from_public_bytes(one.key) for one in members],
             me.signing_key,
         )
@@ -44,25 +44,25 @@ class Meeting:
             for seat, one in enumerate(members)
             if seat != self.seating.seat
         }
-        self.link = RelayLink(bytes.fromhex(job_id), books.me.number, peers, timeout)
+        self.link = RelayLink(bytes.fromhex(job_id), snapshot.me.number, peers, timeout)
 
     @contextmanager
-    def held(self, session: Session) -> Iterator[None]:
-        with session.carrying(self.link):
+    def held(self, client: RelayClient) -> Iterator[None]:
+        with client.carrying(self.link):
             yield
             self.link.finish()
 
     def group_key(self) -> bytes:
         """The key that all hold for this roster. If any lacks it, all make a new one."""
         channels = open_channels(self.link, self.seating, context=self._context("group key"))
-        held = self._books.state.key
+        held = self._snapshot.state.key
         digest = hashlib.sha256(self._occasion + held.key).digest() if held else b""
         notice = _KEY_NOTICE.pack(held.generation if held else 0, digest)
         notices = {notice, *exchange(channels, notice).values()}
         if held and len(notices) == 1:
             return held.key
 
-        value = self._books.store.identity.private_value(self._occasion)
+        value = self._snapshot.store.identity.private_value(self._occasion)
         if self.seating.seat == self.starter:
             value += secrets.randbelow(_MODULUS)  # R
         joint = SecureJoint(channels, SumProtocol())
@@ -74,19 +74,19 @@ class Meeting:
         return made.key
 
     def channels(self, job_digest: bytes, group_key: bytes) -> Channels:
-        context = self._context("job", job_digest, self._books.membership.name_key)
+        context = self._context("job", job_digest, self._snapshot.membership.name_key)
         return open_channels(self.link, self.seating, context=context, salt=group_key)
 
     def _context(self, purpose: str, *bound: bytes) -> bytes:
         return msgspec.msgpack.encode((purpose, self._occasion, bound))
 
     def _keep(self, made: GroupKey) -> None:
-        with self._books.store.change() as books:
+        with self._snapshot.store.change() as snapshot:
             # If two jobs each made a key, every member keeps the same one of them.
-            newer = books.state.key is None or books.state.key < made
-            if newer and books.roster.head == self._books.roster.head:
-                books.state.key = made
-                books.log("key", f"The members made the group key {fingerprint(made.key)}.")
+            newer = snapshot.state.key is None or snapshot.state.key < made
+            if newer and snapshot.roster.head == self._snapshot.roster.head:
+                snapshot.state.key = made
+                snapshot.log("key", f"The members made the group key {fingerprint(made.key)}.")
 
 
 def exchange(channels: Channels, message: bytes) -> dict[int, bytes]:

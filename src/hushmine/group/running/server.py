@@ -15,12 +15,16 @@ from filelock import BaseFileLock
 from hushmine import limits
 from hushmine.errors import HushmineError, LostError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.group import claims, desk, letters, membership, requests, sheet
-from hushmine.group.meeting import Meeting
-from hushmine.group.runner import Run
-from hushmine.group.session import Session, local_failure
-from hushmine.group.state import Case
-from hushmine.group.store import Books, Store, now
+from hushmine.group import letters, transitions
+from hushmine.group.client import RelayClient, local_failure
+from hushmine.group.consent import sheet
+from hushmine.group.membership import enrollment
+from hushmine.group.running import requests
+from hushmine.group.running.meeting import Meeting
+from hushmine.group.running.runner import JobRunner
+from hushmine.group.storage import job_folders
+from hushmine.group.storage.state import TrackedRequest
+from hushmine.group.storage.store import Snapshot, Store, now
 from hushmine.net.signatures import fingerprint
 from hushmine.net.wire import JOB_ID_BYTES
 
@@ -48,19 +52,21 @@ class Server:
     """Works on threads of its own between `start` and `stop`, or inside a `with` block."""
 
     def __init__(self, store: Store, report: Callable[[str], None]) -> None:
-        self.session = Session(store, on_change=self._act)
-        self.session.on_trouble = self._tell
+        self.client = RelayClient(store, on_change=self._act)
+        self.client.on_trouble = self._tell
         self.active = False
         self._listener = report
         self._jobs: dict[str, Activity] = {}
         self._threads: list[threading.Thread] = []
-        cases = self.session.books.state.cases
-        self._reported = {key: _news(case) for key, case in cases.items() if not case.is_open}
+        known = self.client.snapshot.state.requests
+        self._reported = {
+            key: _news(tracked) for key, tracked in known.items() if not tracked.is_open
+        }
         self._next_meeting = 0.0
 
     def start(self) -> Self:
         self.active = True
-        self.session.__enter__()
+        self.client.__enter__()
         return self
 
     def stop(self) -> None:
@@ -70,13 +76,13 @@ class Server:
         self.active = False
         deadline = time.monotonic() + _STOP_SECONDS
         stopped = LostError("This member's server was stopped.", public="its server was stopped")
-        self.session.interrupt(stopped)
+        self.client.interrupt(stopped)
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
         for job in self.jobs():
             if job.running:  # Deep in a computation, which the process's end will cut short.
-                self.session.post_unrecorded(desk.ending(job.id, "stopped the job", stopped))
-        self.session.__exit__()
+                self.client.post_unrecorded(transitions.ending(job.id, "stopped the job", stopped))
+        self.client.__exit__()
 
     __enter__ = start
 
@@ -86,12 +92,12 @@ class Server:
     def wait(self) -> None:
         """Until the server is stopped. Raises if it cannot go on, as when the member is removed."""
         while self.active:
-            self.session.wait_for(lambda: not self.active, 1)
+            self.client.wait_for(lambda: not self.active, 1)
 
     @property
     def error(self) -> str | None:
         """Why the server is not working at the moment."""
-        problem = self.session.fatal or self.session.trouble
+        problem = self.client.fatal or self.client.trouble
         return str(problem) if problem else None
 
     def jobs(self) -> list[Activity]:
@@ -103,67 +109,69 @@ class Server:
             self._listener(news)
 
     def _act(self) -> None:
-        """On the session's thread, after each of its reviews."""
-        session = self.session
+        """On the client's thread, after each of its reviews."""
+        client = self.client
         if not self.active:
             return
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         self._tell()
-        if session.online:
-            for request_id, case in session.books.state.cases.items():
-                if self._is_due(session.books, case):
+        if client.online:
+            for request_id, tracked in client.snapshot.state.requests.items():
+                if self._is_due(client.snapshot, tracked):
                     self._begin(request_id)
-            self._see_to_the_key(session.books)
+            self._see_to_the_key(client.snapshot)
 
     def _tell(self) -> None:
         """Report each matter when it changes."""
-        books = self.session.books
-        state, names = books.state, ", ".join(books.roster.names)
-        advice = "" if books.is_confirmed else " No job runs until you check it: `hushmine trust`."
+        snapshot = self.client.snapshot
+        state, names = snapshot.state, ", ".join(snapshot.roster.names)
+        advice = (
+            "" if snapshot.is_confirmed else " No job runs until you check it: `hushmine trust`."
+        )
         matters = {"roster": f"The roster is {names}.{advice}"}
-        if self.session.online or self.session.trouble:
-            online = f"{books.me.name} is online in the group {books.roster.group}."
+        if self.client.online or self.client.trouble:
+            online = f"{snapshot.me.name} is online in the group {snapshot.roster.group}."
             matters["relay"] = f"{self.error} Trying again." if self.error else online
         if state.key:
             matters["key"] = f"The group key is {fingerprint(state.key.key)}."
-        matters |= {request_id: _news(case) for request_id, case in state.cases.items()}
+        matters |= {request_id: _news(tracked) for request_id, tracked in state.requests.items()}
         for matter, text in matters.items():
             if self._reported.get(matter) != text:
                 self._report(text)
         self._reported = matters
 
-    def _is_due(self, books: Books, case: Case) -> bool:
-        if case.claimed or not case.is_open:
+    def _is_due(self, snapshot: Snapshot, tracked: TrackedRequest) -> bool:
+        if tracked.taken or not tracked.is_open:
             return False
-        if case.requester != books.me.name:
-            return case.stage == "called"
-        return not requests.awaited(books, case, self.session.serving)
+        if tracked.requester != snapshot.me.name:
+            return tracked.stage == "called"
+        return not requests.awaited(snapshot, tracked, self.client.serving)
 
     def _begin(self, request_id: str) -> None:
-        with self.session.store.change() as books:
-            desk.review(books)
-            case = books.state.cases.get(request_id)
-            if case is None or not self._is_due(books, case):
+        with self.client.store.change() as snapshot:
+            transitions.review(snapshot)
+            tracked = snapshot.state.requests.get(request_id)
+            if tracked is None or not self._is_due(snapshot, tracked):
                 return
             if len(self._threads) >= limits.MAX_RUNNING_JOBS:
                 cause = f"already runs {limits.MAX_RUNNING_JOBS} jobs"
                 busy = RefusedError(f"This member {cause}.", public=f"it {cause}")
-                desk.end(books, case, "refused the job", busy)
+                transitions.end(snapshot, tracked, "refused the job", busy)
                 return
-            if not (lock := requests.take_on(books, case)):
+            if not (lock := requests.take_on(snapshot, tracked)):
                 return
-            requests.start(books, case)
-        self.session.poke()
-        info = sheet.describe(books, case)
+            requests.start(snapshot, tracked)
+        self.client.poke()
+        info = sheet.describe(snapshot, tracked)
         finished = [job.id for job in self.jobs() if not job.running]
         for old in finished[_REMEMBERED_JOBS:]:
             del self._jobs[old]
         self._jobs[request_id] = Activity(
             request_id, info.dataset, info.requester, info.title, datetime.now(UTC)
         )
-        self._spawn(lock, lambda: self._run(books, request_id))
+        self._spawn(lock, lambda: self._run(snapshot, request_id))
 
-    def _run(self, books: Books, request_id: str) -> None:
+    def _run(self, snapshot: Snapshot, request_id: str) -> None:
         def update(**changes: object) -> None:
             self._jobs[request_id] = replace(self._jobs[request_id], **changes)  # type: ignore[arg-type]
 
@@ -173,43 +181,47 @@ class Server:
 
         feedback = Feedback(note=note, progress=lambda text: update(progress=text))
         try:
-            Run(self.session, books, request_id, feedback).run()
+            JobRunner(self.client, snapshot, request_id, feedback).run()
             update(running=False, progress="Done")
         except Exception as error:  # noqa: BLE001 - one job's failure must not end the server
             update(running=False, progress="Failed", error=str(local_failure(error)))
         gc.collect()  # An error's traceback would hold the job's data until some later time.
 
-    def _see_to_the_key(self, books: Books) -> None:
+    def _see_to_the_key(self, snapshot: Snapshot) -> None:
         """The first member calls a meeting once all can come. Else the first job makes the key."""
-        if not membership.working_head(books):
+        if not enrollment.working_head(snapshot):
             return
-        first, meeting = books.roster.members[0], books.state.meeting
-        if first is books.me:
+        first, meeting = snapshot.roster.members[0], snapshot.state.meeting
+        if first is snapshot.me:
             all_there = all(
-                one.number in self.session.serving and membership.has_confirmed(books, one.key)
-                for one in books.others
+                one.number in self.client.serving and enrollment.has_confirmed(snapshot, one.key)
+                for one in snapshot.others
             )
             due = (
-                not books.state.key and not self._threads and time.monotonic() > self._next_meeting
+                not snapshot.state.key
+                and not self._threads
+                and time.monotonic() > self._next_meeting
             )
             if not (all_there and due):
                 return
             self._next_meeting = time.monotonic() + _MEETING_SECONDS / 10
-            expires = now() + desk.CLOCK_SLACK_SECONDS
-            meeting = letters.Meeting(secrets.token_hex(JOB_ID_BYTES), books.roster.head, expires)
-            self.session.post_unrecorded(meeting)
+            expires = now() + transitions.CLOCK_SLACK_SECONDS
+            meeting = letters.KeyMeeting(
+                secrets.token_hex(JOB_ID_BYTES), snapshot.roster.head, expires
+            )
+            self.client.post_unrecorded(meeting)
         if not meeting or meeting.expires < now() or len(self._threads) >= limits.MAX_RUNNING_JOBS:
             return
-        if lock := claims.claim(books.store.folder, meeting.id):
-            gathering = Meeting(books, meeting.id, first.key, _MEETING_SECONDS)
+        if lock := job_folders.create(snapshot.store.folder, meeting.id):
+            gathering = Meeting(snapshot, meeting.id, first.key, _MEETING_SECONDS)
             self._spawn(lock, lambda: self._make_key(gathering))
 
     def _make_key(self, meeting: Meeting) -> None:
         try:
-            with meeting.held(self.session):
+            with meeting.held(self.client):
                 meeting.group_key()
         except (HushmineError, OSError) as error:
-            if self.active and not self.session.books.state.key:
+            if self.active and not self.client.snapshot.state.key:
                 self._report(f"No group key yet. {local_failure(error)}")
 
     def _spawn(self, lock: BaseFileLock, work: Callable[[], None]) -> None:
@@ -218,22 +230,21 @@ class Server:
                 work()
             finally:
                 lock.release()
-                self.session.poke()
+                self.client.poke()
 
         thread = threading.Thread(target=run, name="hushmine-job", daemon=True)
         self._threads.append(thread)
         thread.start()
 
 
-def _news(case: Case) -> str:
-    request_id = case.request.id
-    what = (
-        f"{request_id}: {sheet.request_title(case)} on {case.request.dataset}, for {case.requester}"
-    )
-    if case.stage == "done":
+def _news(tracked: TrackedRequest) -> str:
+    request_id = tracked.request.id
+    title, dataset = sheet.request_title(tracked), tracked.request.dataset
+    what = f"{request_id}: {title} on {dataset}, for {tracked.requester}"
+    if tracked.stage == "done":
         return f"{what}: done. See `hushmine results {request_id}`."
-    if case.stage == "ended":
-        return f"{what}: ended. {case.error}"
-    if case.fingerprint is None:
+    if tracked.stage == "ended":
+        return f"{what}: ended. {tracked.error}"
+    if tracked.fingerprint is None:
         return f"{what}: waiting for your decision. See `hushmine requests`."
-    return f"{what}: {'running' if case.stage == 'running' else 'approved'}."
+    return f"{what}: {'running' if tracked.stage == 'running' else 'approved'}."

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from hushmine.errors import InputError
-from hushmine.group import claims, home
+from hushmine.group.storage import home, job_folders
 
 DOCUMENT, LABELS = "result.json", "labels.csv"
 _RECORD = "record.json"
@@ -35,7 +35,7 @@ class StoredResult:
 
 def complete(folder: Path, record: Record) -> None:
     """The record is written last: a result counts once it is there."""
-    home.save(claims.job_folder(folder, record.id) / _RECORD, "record", record)
+    home.save(job_folders.job_folder(folder, record.id) / _RECORD, "record", record)
 
 
 def results(folder: Path) -> list[StoredResult]:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from hushmine.errors import RefusedError
-from hushmine.group import home
+from hushmine.group.storage import home
 
 FILE = "ledger.jsonl"
 

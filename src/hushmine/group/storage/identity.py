@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from hushmine.errors import InputError, RefusedError
-from hushmine.group import home
+from hushmine.group.storage import home
 from hushmine.net.roster import Person
 from hushmine.net.signatures import Key, public_bytes
 

@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from hushmine import limits
 from hushmine.errors import InputError, LostError, ProtocolError, RefusedError
-from hushmine.group import desk, identity
-from hushmine.group.codes import SECRET_BYTES, Code
-from hushmine.group.session import ANSWER_SECONDS, Session, greeting, relay_url
-from hushmine.group.sheet import moment
-from hushmine.group.state import Membership, State
-from hushmine.group.store import Books, Store, now
+from hushmine.group import transitions
+from hushmine.group.client import ANSWER_SECONDS, RelayClient, greeting, relay_url
+from hushmine.group.consent.sheet import moment
+from hushmine.group.membership.codes import SECRET_BYTES, Code
+from hushmine.group.storage import identity
+from hushmine.group.storage.state import Membership, State
+from hushmine.group.storage.store import Snapshot, Store, now
 from hushmine.net import roster as rosters
 from hushmine.net import wire
 from hushmine.net.connection import Connection, refused
@@ -55,16 +56,18 @@ class Overview:
     key_fingerprint: str | None
 
 
-def overview(books: Books, serving: frozenset[int], relay_error: str | None) -> Overview:
-    state, roster = books.state, books.roster
+def overview(snapshot: Snapshot, serving: frozenset[int], relay_error: str | None) -> Overview:
+    state, roster = snapshot.state, snapshot.roster
     since = roster.heads.index(state.confirmed) + 1 if state.confirmed in roster.heads else 0
     members = [
         MemberInfo(
             name=one.name,
             fingerprint=fingerprint(one.key),
-            is_me=one is books.me,
+            is_me=one is snapshot.me,
             online=one.number in serving,
-            confirmed=books.is_confirmed if one is books.me else has_confirmed(books, one.key),
+            confirmed=snapshot.is_confirmed
+            if one is snapshot.me
+            else has_confirmed(snapshot, one.key),
             joined=moment(one.joined),
             invited_by=one.invited_by,
         )
@@ -72,20 +75,20 @@ def overview(books: Books, serving: frozenset[int], relay_error: str | None) -> 
     ]
     return Overview(
         group=roster.group,
-        me=books.me.name,
-        relay=relay_url(books.membership.relay),
+        me=snapshot.me.name,
+        relay=relay_url(snapshot.membership.relay),
         relay_error=relay_error,
         members=members,
         roster_fingerprint=fingerprint(roster.head),
-        confirmed=books.is_confirmed,
+        confirmed=snapshot.is_confirmed,
         changes=list(roster.events[since:]),
         key_fingerprint=fingerprint(state.key.key) if state.key else None,
     )
 
 
-def has_confirmed(books: Books, key: bytes) -> bool:
-    offer = books.state.offers.get(key)
-    return offer is not None and offer.roster_head == books.roster.head
+def has_confirmed(snapshot: Snapshot, key: bytes) -> bool:
+    offer = snapshot.state.offers.get(key)
+    return offer is not None and offer.roster_head == snapshot.roster.head
 
 
 def found(store: Store, group: str, name: str, relay: str) -> None:
@@ -97,31 +100,31 @@ def found(store: Store, group: str, name: str, relay: str) -> None:
     _enrol(store, Membership(roster.group_id, relay, secrets.token_bytes(32)), roster)
 
 
-def invite(session: Session, name: str, days: float) -> str:
+def invite(client: RelayClient, name: str, days: float) -> str:
     check_name(name, "a member")
     if not 0 < days <= limits.MAX_DAYS:
         raise InputError(f"An invitation lasts for at most {limits.MAX_DAYS} days.")
-    books, me = session.books, session.store.identity
-    if books.roster.named(name):
+    snapshot, me = client.snapshot, client.store.identity
+    if snapshot.roster.named(name):
         raise InputError(f"The group already has a member named {name}. Choose another name.")
     code = Code(
-        relay_url(books.membership.relay),
-        books.roster.group_id,
+        relay_url(snapshot.membership.relay),
+        snapshot.roster.group_id,
         _fingerprint_bytes(me.key),
         secrets.token_bytes(SECRET_BYTES),
     )
     expires = now() + int(days * 86_400)
     invitation = Invitation(
-        name, public_bytes(code.signing_key), me.key, books.roster.head, expires
+        name, public_bytes(code.signing_key), me.key, snapshot.roster.head, expires
     )
     entry_pass = wire.Pass(
         rosters.inviting(me.signing_key, invitation),
-        identity.encrypt(code.parcel_key, books.membership.name_key),
+        identity.encrypt(code.parcel_key, snapshot.membership.name_key),
     )
-    session.call(lambda ticket: wire.Invite(ticket, entry_pass))
-    with session.store.change() as books:
-        text = f"{books.me.name} invited {name}, until {moment(expires):%Y-%m-%d %H:%M} UTC."
-        books.log("invitation", text)
+    client.call(lambda ticket: wire.Invite(ticket, entry_pass))
+    with client.store.change() as snapshot:
+        text = f"{snapshot.me.name} invited {name}, until {moment(expires):%Y-%m-%d %H:%M} UTC."
+        snapshot.log("invitation", text)
     return code.text()
 
 
@@ -147,8 +150,8 @@ def join(store: Store, code: Code) -> None:
     raise LostError("The roster keeps changing. Try again in a moment.")
 
 
-def trust(books: Books, roster_fingerprint: str) -> None:
-    state, roster, me = books.state, books.roster, books.me
+def trust(snapshot: Snapshot, roster_fingerprint: str) -> None:
+    state, roster, me = snapshot.state, snapshot.roster, snapshot.me
     if roster_fingerprint != fingerprint(roster.head):
         raise RefusedError("The roster is not the one that you checked. Look at it again.")
     if late := [one.name for one in roster.members if one.key in state.latecomers]:
@@ -156,37 +159,36 @@ def trust(books: Books, roster_fingerprint: str) -> None:
             f"{late[0]} joined after its invitation had expired, which an honest relay prevents. "
             "Remove that member with `hushmine remove`, and invite it again if it belongs."
         )
-    if not books.is_confirmed:
+    if not snapshot.is_confirmed:
         state.confirmed = roster.head
         names = {one.name: fingerprint(one.key) for one in roster.members}
-        books.log("trust", f"{me.name} confirmed the roster: {', '.join(names)}.", members=names)
+        snapshot.log("trust", f"{me.name} confirmed the roster: {', '.join(names)}.", members=names)
     for share in state.shares.values():
         if share.rule and share.rule.roster_head is None:
-            share.rule.roster_head = working_head(books)
+            share.rule.roster_head = working_head(snapshot)
 
 
-def working_head(books: Books) -> bytes | None:
+def working_head(snapshot: Snapshot) -> bytes | None:
     """The roster's head, if this member could run a job with it."""
-    usable = books.is_confirmed and len(books.roster.members) >= limits.MIN_MEMBERS
-    return books.roster.head if usable else None
+    usable = snapshot.is_confirmed and len(snapshot.roster.members) >= limits.MIN_MEMBERS
+    return snapshot.roster.head if usable else None
 
 
-def remove(session: Session, name: str) -> None:
+def remove(client: RelayClient, name: str) -> None:
     """Remove a member, who may be this one."""
-    target = session.books.roster.named(name)
+    target = client.snapshot.roster.named(name)
     if target is None:
-        raise InputError(
-            f"The group has no member named {name}. It has {', '.join(session.books.roster.names)}."
-        )
+        names = ", ".join(client.snapshot.roster.names)
+        raise InputError(f"The group has no member named {name}. It has {names}.")
     for _ in range(_ATTEMPTS):
-        roster = session.books.roster
-        entry = rosters.departing(roster, session.store.identity.signing_key, target.key, now())
+        roster = client.snapshot.roster
+        entry = rosters.departing(roster, client.store.identity.signing_key, target.key, now())
         try:
-            session.call(lambda ticket: wire.Append(ticket, entry))  # noqa: B023
+            client.call(lambda ticket: wire.Append(ticket, entry))  # noqa: B023
         except RefusedError:
-            if session.books.roster.head == roster.head:
+            if client.snapshot.roster.head == roster.head:
                 raise
-        if not session.books.roster.with_key(target.key):
+        if not client.snapshot.roster.with_key(target.key):
             return
     raise LostError("The relay does not show the change in the roster. Try again in a moment.")
 
@@ -221,20 +223,20 @@ def _expect(connection: Connection, kind: type[M], stale_before: int = 0) -> M:
     raise LostError("The relay does not answer.")
 
 
-def _require_free(books: Books) -> None:
-    if books.is_member:
+def _require_free(snapshot: Snapshot) -> None:
+    if snapshot.is_member:
         raise InputError(
-            f"{books.store.folder} already holds {books.me.name}, of the group "
-            f"{books.roster.group}. Run `hushmine leave` first, or set HUSHMINE_HOME to another "
+            f"{snapshot.store.folder} already holds {snapshot.me.name}, of the group "
+            f"{snapshot.roster.group}. Run `hushmine leave` first, or set HUSHMINE_HOME to another "
             "folder for another group."
         )
 
 
 def _enrol(store: Store, membership: Membership, roster: Roster) -> None:
     """Of an earlier membership only the records stay. Nothing is shared with the new group."""
-    with store.change() as books:
-        _require_free(books)
-        past = books.state
-        books.state = State(membership=membership, ledger=past.ledger, exposures=past.exposures)
-        books.roster = Roster()
-        desk.adopt_roster(books, roster.entries)
+    with store.change() as snapshot:
+        _require_free(snapshot)
+        past = snapshot.state
+        snapshot.state = State(membership=membership, ledger=past.ledger, exposures=past.exposures)
+        snapshot.roster = Roster()
+        transitions.adopt_roster(snapshot, roster.entries)

@@ -9,9 +9,9 @@ import msgspec
 
 from hushmine import limits
 from hushmine.errors import InputError, ProtocolError, RefusedError
-from hushmine.group.meeting import exchange
-from hushmine.group.state import Case
-from hushmine.group.store import Books, stored_rosters
+from hushmine.group.running.meeting import exchange
+from hushmine.group.storage.state import TrackedRequest
+from hushmine.group.storage.store import Snapshot, stored_rosters
 from hushmine.jobs.documents import signed_bytes
 from hushmine.jobs.result import Attestation, Result, Signer
 from hushmine.net.channels import Channels
@@ -32,16 +32,16 @@ class Verified:
 
 
 def attest(
-    result: Result[Any, Any], books: Books, case: Case, channels: Channels
+    result: Result[Any, Any], snapshot: Snapshot, tracked: TrackedRequest, channels: Channels
 ) -> Result[Any, Any]:
     """The result with all signatures, if every member has reached exactly this one."""
-    roster, request = books.roster, case.request
+    roster, request = snapshot.roster, tracked.request
     signers = [Signer(one.name, one.key, b"") for one in roster.members]
     attestation = Attestation(
-        roster.group, request.id, case.requester, request.dataset, roster.head, signers
+        roster.group, request.id, tracked.requester, request.dataset, roster.head, signers
     )
     digest = _digest(replace(result, attestation=attestation))
-    own = sign(books.store.identity.signing_key, _LABEL, digest)
+    own = sign(snapshot.store.identity.signing_key, _LABEL, digest)
     signatures = {channels.seat: own, **exchange(channels, own)}
     signers = [
         msgspec.structs.replace(one, signature=signatures[seat]) for seat, one in enumerate(signers)

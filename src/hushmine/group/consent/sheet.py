@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.group import consent
-from hushmine.group.state import Case, Share, Stage
-from hushmine.group.store import Books
+from hushmine.group.consent import policy
+from hushmine.group.consent.shares import Share
+from hushmine.group.storage.state import Stage, TrackedRequest
+from hushmine.group.storage.store import Snapshot
 from hushmine.jobs import disclosure
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.net.signatures import fingerprint
@@ -36,85 +37,85 @@ def moment(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def title_of(job: consent.Job) -> str:
+def title_of(job: policy.Job) -> str:
     if isinstance(job, ClusterJob):
         return f"clusters, k={f'{job.k_from}..' if job.k_from else ''}{job.k}"
     return "itemsets" if job.min_confidence is None else "rules"
 
 
-def request_title(case: Case) -> str:
+def request_title(tracked: TrackedRequest) -> str:
     try:
-        return title_of(consent.job_of(case.request))
+        return title_of(policy.job_of(tracked.request))
     except InputError:
         return "a malformed job"
 
 
-def status_of(case: Case) -> str:
-    if case.stage != "waiting":
-        return case.error or {"called": "starting"}.get(case.stage, case.stage)
-    if case.fingerprint is None:
+def status_of(tracked: TrackedRequest) -> str:
+    if tracked.stage != "waiting":
+        return tracked.error or {"called": "starting"}.get(tracked.stage, tracked.stage)
+    if tracked.fingerprint is None:
         return "waiting for your decision"
-    if undecided := [name for name in case.members if name not in case.approved_by]:
+    if undecided := [name for name in tracked.members if name not in tracked.approved_by]:
         return f"approved here; waiting for {', '.join(undecided)}"
     return "approved by all; starts once every member's `hushmine serve` is running"
 
 
-def describe(books: Books, case: Case) -> RequestInfo:
-    request = case.request
+def describe(snapshot: Snapshot, tracked: TrackedRequest) -> RequestInfo:
+    request = tracked.request
     return RequestInfo(
         id=request.id,
-        requester=case.requester,
+        requester=tracked.requester,
         dataset=request.dataset,
-        title=request_title(case),
+        title=request_title(tracked),
         made=moment(request.made),
         expires=moment(request.expires),
-        stage=case.stage,
-        status=status_of(case),
-        needs_decision=case.is_open and case.fingerprint is None,
-        approved_by=list(case.approved_by),
-        sheet=sheet(books, case) if case.is_open else {},
+        stage=tracked.stage,
+        status=status_of(tracked),
+        needs_decision=tracked.is_open and tracked.fingerprint is None,
+        approved_by=list(tracked.approved_by),
+        sheet=sheet(snapshot, tracked) if tracked.is_open else {},
     )
 
 
-def sheet(books: Books, case: Case) -> dict[str, list[str]]:
-    request, job = case.request, consent.job_of(case.request)
-    share = books.state.share(request.dataset)
+def sheet(snapshot: Snapshot, tracked: TrackedRequest) -> dict[str, list[str]]:
+    request, job = tracked.request, policy.job_of(tracked.request)
+    share = snapshot.state.share(request.dataset)
     until = f"{moment(request.expires):%Y-%m-%d %H:%M} UTC"
     sections = {
         "Who asks": [
-            f"{case.requester}, in the group {books.roster.group}, on the data set "
+            f"{tracked.requester}, in the group {snapshot.roster.group}, on the data set "
             f"{request.dataset}. An approval is for one run, and lapses at {until}."
         ],
         "For what": disclosure.describe(job),
-        "With whom": [f"{one.name} ({fingerprint(one.key)})" for one in books.roster.members],
+        "With whom": [f"{one.name} ({fingerprint(one.key)})" for one in snapshot.roster.members],
         "Your data": _own_data(share, job) if share else [],
         "What every member will learn": [
             *disclosure.openings(job),
             "No row leaves this member. If all the other members act together, they can subtract "
             "their own figures from these totals and learn yours.",
         ],
-        "What differs from earlier jobs": differences(books, share, job) if share else [],
+        "What differs from earlier jobs": differences(snapshot, share, job) if share else [],
     }
-    if error := consent.hindrance(books, request):
+    if error := policy.hindrance(snapshot, request):
         sections["Before you can approve"] = [str(error)]
-    elif share and share.rule and (reason := consent.beyond_rule(books, share, request)):
+    elif share and share.rule and (reason := policy.beyond_rule(snapshot, share, request)):
         sections["Why a person must decide"] = [f"{reason.capitalize()}."]
     return {heading: lines for heading, lines in sections.items() if lines}
 
 
-def differences(books: Books, share: Share, job: consent.Job) -> list[str]:
+def differences(snapshot: Snapshot, share: Share, job: policy.Job) -> list[str]:
     """What someone could learn by comparing this job's totals with earlier ones."""
-    view, members = consent.view_of(job), {one.key: one.name for one in books.roster.members}
-    lines = newcomers_risk(books, share)
+    view, members = policy.view_of(job), {one.key: one.name for one in snapshot.roster.members}
+    lines = newcomers_risk(snapshot, share)
     for earlier in [
-        *consent.earlier_exposures(books, share),
-        *consent.coming_exposures(books, share),
+        *policy.earlier_exposures(snapshot, share),
+        *policy.coming_exposures(snapshot, share),
     ]:
         added = [name for key, name in members.items() if key not in earlier.members]
         gone = [name for key, name in earlier.members.items() if key not in members]
         if added or gone:
             lines.append(_member_difference(added, gone))
-        if changes := consent.view_changes(earlier.view, view):
+        if changes := policy.view_changes(earlier.view, view):
             risk = (
                 "Your rows will be cut into other blocks. Totals over two sets of blocks can "
                 "differ by fewer rows than min_cell, or by a single row."
@@ -130,9 +131,9 @@ def differences(books: Books, share: Share, job: consent.Job) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def newcomers_risk(books: Books, share: Share) -> list[str]:
+def newcomers_risk(snapshot: Snapshot, share: Share) -> list[str]:
     """The member whom a new roster exposes is the one who has no record of the earlier jobs."""
-    if books.me.number < limits.MIN_MEMBERS or consent.earlier_exposures(books, share):
+    if snapshot.me.number < limits.MIN_MEMBERS or policy.earlier_exposures(snapshot, share):
         return []
     return [
         "The others may have run jobs before you joined. Whoever saw such a job can subtract its "
@@ -154,12 +155,12 @@ def _member_difference(added: list[str], gone: list[str]) -> str:
     return f"An earlier job ran {' and '.join(parts)}. {risk}"
 
 
-def _own_data(share: Share, job: consent.Job) -> list[str]:
+def _own_data(share: Share, job: policy.Job) -> list[str]:
     size = counted(share.rows, "usable row" if share.kind == "table" else "basket")
     lines = [f"{share.label}: {size}. Your floor for min_cell is {share.min_cell}."]
-    if (kind := consent.kind_of(job)) != share.kind:
+    if (kind := policy.kind_of(job)) != share.kind:
         lines.append(
-            f"It was shared as {consent.KIND_WORDS[share.kind]}. This job reads it as "
-            f"{consent.KIND_WORDS[kind]}, which can use columns that were skipped so far."
+            f"It was shared as {policy.KIND_WORDS[share.kind]}. This job reads it as "
+            f"{policy.KIND_WORDS[kind]}, which can use columns that were skipped so far."
         )
     return lines

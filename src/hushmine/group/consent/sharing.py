@@ -12,11 +12,13 @@ import msgspec
 from hushmine import limits
 from hushmine.data import Data, Kind, Table
 from hushmine.errors import InputError, RefusedError
-from hushmine.group import consent, desk, membership, sheet
-from hushmine.group.checksum import fingerprint_of
+from hushmine.group import transitions
+from hushmine.group.consent import policy, sheet
+from hushmine.group.consent.checksum import fingerprint_of
+from hushmine.group.consent.shares import Rule, Share
 from hushmine.group.letters import Offered
-from hushmine.group.state import Rule, Share
-from hushmine.group.store import Books, Store
+from hushmine.group.membership import enrollment
+from hushmine.group.storage.store import Snapshot, Store
 from hushmine.net.roster import Enrolled, check_name
 from hushmine.settings import require_between
 from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table, source_name
@@ -124,25 +126,25 @@ def share(
         for other in old.fingerprints.keys() - {new.kind}:
             with contextlib.suppress(InputError):
                 new.fingerprints[other] = fingerprint_of(_read(place, options, other)[0])
-    with store.change() as books:
-        return _enter(books, new, auto_approve)
+    with store.change() as snapshot:
+        return _enter(snapshot, new, auto_approve)
 
 
-def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
-    shares, key = books.state.shares, canonical(new.name)
+def _enter(snapshot: Snapshot, new: Share, auto_approve: bool) -> list[str]:
+    shares, key = snapshot.state.shares, canonical(new.name)
     if key not in shares and len(shares) >= limits.MAX_DATASETS:
         raise InputError(f"A member shares at most {limits.MAX_DATASETS} data sets. Unshare one.")
-    earlier = [one for one in consent.earlier_exposures(books, new) if one.view.kind == new.kind]
+    earlier = [one for one in policy.earlier_exposures(snapshot, new) if one.view.kind == new.kind]
     if auto_approve:
         # Sharing again does not let a requester choose a second view, while the last one can run.
         last = earlier[-1].view if earlier else None
         columns = set(map(canonical, new.columns))
         usable = last and last.min_cell >= new.min_cell and columns >= set(last.columns)
-        new.rule = Rule(new.kind, membership.working_head(books), last if usable else None)
+        new.rule = Rule(new.kind, enrollment.working_head(snapshot), last if usable else None)
     shares[key] = new
-    books.log(
+    snapshot.log(
         "share",
-        f"{books.me.name} shared {new.label} as {new.name}, with min_cell {new.min_cell}"
+        f"{snapshot.me.name} shared {new.label} as {new.name}, with min_cell {new.min_cell}"
         f"{' and a standing approval' if auto_approve else ''}.",
         kind=new.kind,
         columns=new.columns,
@@ -158,37 +160,37 @@ def _enter(books: Books, new: Share, auto_approve: bool) -> list[str]:
             "The next job will be approved with other columns or another min_cell than earlier "
             "ones. Totals under two such choices can differ by fewer rows than min_cell."
         )
-    present = {one.key for one in books.roster.members}
+    present = {one.key for one in snapshot.roster.members}
     if auto_approve and any(one.members.keys() != present for one in earlier):
         warnings.append(
             "Earlier jobs ran with other members. Two totals that differ by one member are that "
             "member's figures."
         )
     if auto_approve:
-        warnings += sheet.newcomers_risk(books, new)
-    if not books.is_confirmed:
+        warnings += sheet.newcomers_risk(snapshot, new)
+    if not snapshot.is_confirmed:
         warnings.append("Nobody is offered it until you confirm the roster (`hushmine trust`).")
     return warnings
 
 
-def unshare(books: Books, dataset: str) -> None:
-    gone = books.state.shares.pop(canonical(dataset), None)
+def unshare(snapshot: Snapshot, dataset: str) -> None:
+    gone = snapshot.state.shares.pop(canonical(dataset), None)
     if gone is None:
         raise InputError(f"This member shares no data set named {dataset!r}.")
-    books.log("unshare", f"{books.me.name} stopped sharing {gone.name}.")
+    snapshot.log("unshare", f"{snapshot.me.name} stopped sharing {gone.name}.")
 
 
 def load(store: Store, dataset: str, kind: Kind) -> Loaded:
     """The data, if it is still what was shared."""
-    held = consent.shared(store.read(), dataset, kind)
+    held = policy.shared(store.read(), dataset, kind)
     options = msgspec.json.decode(held.options, type=ReadOptions)
     if kind not in held.fingerprints:
         load(store, dataset, held.kind)  # The source must not have changed in between.
     data, _ = _read(os.fsdecode(held.source), options, kind)
     found = fingerprint_of(data)
     if kind not in held.fingerprints:
-        with store.change() as books:
-            if (current := books.state.share(dataset)) and current == held:
+        with store.change() as snapshot:
+            if (current := snapshot.state.share(dataset)) and current == held:
                 current.fingerprints[kind] = found
     elif found != held.fingerprints[kind]:
         raise RefusedError(
@@ -199,41 +201,41 @@ def load(store: Store, dataset: str, kind: Kind) -> Loaded:
     return Loaded(data, held.min_cell, found)
 
 
-def datasets(books: Books, serving: frozenset[int]) -> list[DatasetInfo]:
-    state, me = books.state, books.me
+def datasets(snapshot: Snapshot, serving: frozenset[int]) -> list[DatasetInfo]:
+    state, me = snapshot.state, snapshot.me
     offered: dict[str, dict[bytes, Offered]] = {
-        key: {me.key: Offered(one.name, one.kind, one.min_cell, desk.columns_digest(one))}
+        key: {me.key: Offered(one.name, one.kind, one.min_cell, transitions.columns_digest(one))}
         for key, one in state.shares.items()
     }
-    for member in books.others:
+    for member in snapshot.others:
         for one in state.offers[member.key].datasets if member.key in state.offers else ():
             offered.setdefault(canonical(one.name), {})[member.key] = one
     infos = []
     for key, offers in sorted(offered.items()):
         first, own = next(iter(offers.values())), state.shares.get(key)
         members = [
-            _holder(books, one, offers.get(one.key), first, online=one.number in serving)
-            for one in books.roster.members
+            _holder(snapshot, one, offers.get(one.key), first, online=one.number in serving)
+            for one in snapshot.roster.members
         ]
         floor = max(one.min_cell for one in offers.values())
         infos.append(
             DatasetInfo(
-                first.name, first.kind, own_share(books, own) if own else None, members, floor
+                first.name, first.kind, own_share(snapshot, own) if own else None, members, floor
             )
         )
     return infos
 
 
 def _holder(
-    books: Books, member: Enrolled, offer: Offered | None, first: Offered, *, online: bool
+    snapshot: Snapshot, member: Enrolled, offer: Offered | None, first: Offered, *, online: bool
 ) -> Holder:
-    is_me = member is books.me
-    if not (books.is_confirmed if is_me else membership.has_confirmed(books, member.key)):
+    is_me = member is snapshot.me
+    if not (snapshot.is_confirmed if is_me else enrollment.has_confirmed(snapshot, member.key)):
         status = "has not confirmed the roster"
     elif offer is None:
         status = "has not shared it"
     elif offer.kind != first.kind:
-        status = f"shares it as {consent.KIND_WORDS[offer.kind]}"
+        status = f"shares it as {policy.KIND_WORDS[offer.kind]}"
     elif not online and not is_me:
         status = "shared, but offline"
     else:
@@ -243,11 +245,11 @@ def _holder(
     )
 
 
-def own_share(books: Books, held: Share) -> OwnShare:
+def own_share(snapshot: Snapshot, held: Share) -> OwnShare:
     rule = held.rule
     if rule is None:
         words = "Each job needs a person's approval."
-    elif rule.roster_head not in (None, books.roster.head):
+    elif rule.roster_head not in (None, snapshot.roster.head):
         words = "Each job needs a person's approval: the standing one is for an earlier roster."
     elif rule.view is None:
         words = (

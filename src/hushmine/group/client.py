@@ -1,4 +1,4 @@
-"""A member online. One thread enters what the relay brings into the books, and posts the outbox."""
+"""A member online. One thread applies what the relay brings, and posts the outbox."""
 
 import contextlib
 import os
@@ -12,9 +12,9 @@ from typing import Self, TypeVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError
-from hushmine.group import desk, letters
-from hushmine.group.state import Outgoing
-from hushmine.group.store import Books, Store
+from hushmine.group import letters, transitions
+from hushmine.group.storage.state import Outgoing
+from hushmine.group.storage.store import Snapshot, Store
 from hushmine.net import wire
 from hushmine.net.connection import Connection, Event, refused
 from hushmine.net.relay_link import RelayLink
@@ -61,11 +61,11 @@ def _gone_offline() -> LostError:
     return LostError("This member has gone offline.", public="it has gone offline")
 
 
-class Session:
+class RelayClient:
     def __init__(self, store: Store, *, on_change: Callable[[], None] | None = None) -> None:
         """With `on_change`, which is called after each review, the member counts as serving."""
         self.store = store
-        self.books = store.read()
+        self.snapshot = store.read()
         """As of the latest review. Not to be changed."""
         self.serving: frozenset[int] = frozenset()
         """The numbers of the members whose `serve` is online."""
@@ -76,7 +76,7 @@ class Session:
         """What is being retried."""
         self.fatal: HushmineError | None = None
         self._on_change = on_change
-        self._connection = Connection(relay_url(self.books.membership.relay), self._greet)
+        self._connection = Connection(relay_url(self.snapshot.membership.relay), self._greet)
         self._links: dict[str, RelayLink] = {}
         self._calls: dict[int, wire.Call] = {}
         self._answers: dict[int, wire.Done | wire.Refusal] = {}
@@ -84,22 +84,22 @@ class Session:
         self._closing = False
         self._pokes = self._pokes_served = 0
         self._changed = threading.Condition()
-        self._clerk = threading.Thread(target=self._work, name="hushmine-clerk", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="hushmine-client", daemon=True)
 
     def __enter__(self) -> Self:
         self._connection.__enter__()
-        self._clerk.start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closing = True
         self.interrupt(_gone_offline())
         self._connection.events.put(None)
-        self._clerk.join(ANSWER_SECONDS)
+        self._thread.join(ANSWER_SECONDS)
         self._connection.__exit__()
 
     def poke(self) -> None:
-        """The books were changed by this process: review them now."""
+        """The state was changed by this process: review them now."""
         with self._changed:
             self._pokes += 1
         self._connection.events.put(None)
@@ -125,14 +125,14 @@ class Session:
             hopeless = not isinstance(self.trouble, LostError) or time.monotonic() >= give_up
             if self.trouble and (hopeless or isinstance(self.trouble, ProtocolError)):
                 raise self.trouble
-            return self.online and not self.books.state.outbox
+            return self.online and not self.snapshot.state.outbox
 
         self.poke()
         if not self.wait_for(settled, patience or timeout):
             raise self.trouble or self._no_answer()
 
     def catch_up(self) -> None:
-        """As `sync`, and for a session that has been open for a while: nothing is on its way."""
+        """As `sync`, and for a client that has been open for a while: nothing is on its way."""
         self.call(lambda ticket: wire.Post(ticket, {}, standing=False))
         self.sync()
 
@@ -151,8 +151,8 @@ class Session:
             raise refused(answer)
 
     def post_unrecorded(self, letter: letters.Letter) -> None:
-        """For when the books cannot be written, as on a full disk. It is tried once."""
-        self._post(0, Outgoing(letter, [one.number for one in self.books.others]))
+        """For when the state cannot be written, as on a full disk. It is tried once."""
+        self._post(0, Outgoing(letter, [one.number for one in self.snapshot.others]))
 
     @contextlib.contextmanager
     def carrying(self, link: RelayLink) -> Iterator[None]:
@@ -172,11 +172,11 @@ class Session:
             link.fail(error)
 
     def _greet(self, nonce: bytes) -> wire.Hello:
-        key, roster = self.store.identity.signing_key, self.books.roster
+        key, roster = self.store.identity.signing_key, self.snapshot.roster
         return greeting(key, roster.group_id, roster.entries, serving=bool(self._on_change))(nonce)
 
     def _no_answer(self) -> LostError:
-        url = relay_url(self.books.membership.relay)
+        url = relay_url(self.snapshot.membership.relay)
         return LostError(f"The relay at {url} does not answer.", public="it cannot reach the relay")
 
     def _work(self) -> None:
@@ -206,12 +206,12 @@ class Session:
             self._connection.__exit__()
 
     def _review(self, events: list[Event]) -> None:
-        with self.store.change() as books:
+        with self.store.change() as snapshot:
             for event in events:
-                _enter(books, event)
-            desk.review(books)
-        self.books = books
-        books.me  # noqa: B018 - raises for a former member, now that its departure is on record
+                _enter(snapshot, event)
+            transitions.review(snapshot)
+        self.snapshot = snapshot
+        snapshot.me  # noqa: B018 - raises for a former member, now that its departure is on record
         if self.online:
             self.trouble = None
         for event in events:
@@ -219,10 +219,10 @@ class Session:
         if serials := [event.serial for event in events if isinstance(event, wire.Delivery)]:
             self._connection.send(wire.Collected(serials))
         for job_id, link in list(self._links.items()):
-            if (case := books.state.cases.get(job_id)) and case.stage == "ended":
-                link.fail(desk.error_of(case))
-        self._posted &= books.state.outbox.keys()
-        for ticket, outgoing in books.state.outbox.items():
+            if (tracked := snapshot.state.requests.get(job_id)) and tracked.stage == "ended":
+                link.fail(transitions.error_of(tracked))
+        self._posted &= snapshot.state.outbox.keys()
+        for ticket, outgoing in snapshot.state.outbox.items():
             if self.online and not self.trouble and ticket not in self._posted:
                 self._posted.add(ticket)
                 self._post(ticket, outgoing)
@@ -245,7 +245,7 @@ class Session:
                 raise self.trouble
 
     def _post(self, ticket: int, outgoing: Outgoing) -> None:
-        roster, letter = self.books.roster, outgoing.letter
+        roster, letter = self.snapshot.roster, outgoing.letter
         sealed = {
             one.number: letters.seal(letter, self.store.identity, roster, one)
             for one in roster.members
@@ -254,10 +254,10 @@ class Session:
         self._connection.send(wire.Post(ticket, sealed, isinstance(letter, letters.Offer)))
 
 
-def _enter(books: Books, event: Event) -> None:
+def _enter(snapshot: Snapshot, event: Event) -> None:
     if isinstance(event, wire.Welcome | wire.RosterNews):
-        desk.adopt_roster(books, event.roster)
-    elif isinstance(event, wire.Delivery) and books.is_member:
-        desk.read(books, event.letter)
+        transitions.adopt_roster(snapshot, event.roster)
+    elif isinstance(event, wire.Delivery) and snapshot.is_member:
+        transitions.read(snapshot, event.letter)
     elif isinstance(event, wire.Done):
-        books.state.outbox.pop(event.ticket, None)
+        snapshot.state.outbox.pop(event.ticket, None)

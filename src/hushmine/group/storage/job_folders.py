@@ -4,14 +4,14 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from hushmine.group import home
+from hushmine.group.storage import home
 
 
 def job_folder(folder: Path, job_id: str) -> Path:
     return folder / "jobs" / job_id
 
 
-def claim(folder: Path, job_id: str) -> BaseFileLock | None:
+def create(folder: Path, job_id: str) -> BaseFileLock | None:
     """A lock that is held until it is released or its process dies; None if the id is used."""
     place = job_folder(folder, job_id)
     home.make_folder(place.parent)

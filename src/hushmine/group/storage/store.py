@@ -13,10 +13,10 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from hushmine.errors import HushmineError, InputError, RefusedError
-from hushmine.group import home, identity, ledger
-from hushmine.group.identity import Identity
 from hushmine.group.letters import Letter
-from hushmine.group.state import Membership, Outgoing, State
+from hushmine.group.storage import home, identity, ledger
+from hushmine.group.storage.identity import Identity
+from hushmine.group.storage.state import Membership, Outgoing, State
 from hushmine.net.roster import Enrolled, Roster
 from hushmine.net.signatures import Signed
 
@@ -29,7 +29,7 @@ def now() -> int:
 
 
 @dataclass
-class Books:
+class Snapshot:
     """A member's state and roster at one moment."""
 
     store: "Store"
@@ -111,7 +111,7 @@ class Store:
         self._threads = threading.Lock()
         self._verified: Roster | None = None
 
-    def read(self) -> Books:
+    def read(self) -> Snapshot:
         # Windows cannot replace a file that is being read, so readers lock too.
         with self._threads, locked(self.folder):
             return self._load()
@@ -121,20 +121,22 @@ class Store:
             return ledger.read(self._ledger_file, self._load().state.ledger)
 
     @contextlib.contextmanager
-    def change(self) -> Iterator[Books]:
-        """All that is done to the books, ledger and letters included, is kept, or none of it."""
+    def change(self) -> Iterator[Snapshot]:
+        """All that is done to the snapshot, ledger and letters included, is kept, or none of it."""
         with self._threads, locked(self.folder):
-            books = self._load()
-            anchor, roster = books.state.ledger, books.roster
+            snapshot = self._load()
+            anchor, roster = snapshot.state.ledger, snapshot.roster
             ledger.settle(self._ledger_file, anchor)
-            before = msgspec.msgpack.encode(books.state)
-            yield books
-            if books.roster is not roster:
-                home.save(self._roster_file(books.roster.group_id), "roster", books.roster.entries)
-            if books.new_lines:
-                anchor.tail = b"".join(books.new_lines)
+            before = msgspec.msgpack.encode(snapshot.state)
+            yield snapshot
+            if snapshot.roster is not roster:
+                home.save(
+                    self._roster_file(snapshot.roster.group_id), "roster", snapshot.roster.entries
+                )
+            if snapshot.new_lines:
+                anchor.tail = b"".join(snapshot.new_lines)
                 anchor.tail_start = ledger.size(self._ledger_file)
-            if (after := msgspec.msgpack.encode(books.state)) != before:
+            if (after := msgspec.msgpack.encode(snapshot.state)) != before:
                 sealed = identity.encrypt(self.identity.storage_key, after)
                 home.save(self._state_file, "state", sealed)
                 # The change has been made. If the disk is full, the next one says so.
@@ -144,9 +146,9 @@ class Store:
     def _roster_file(self, group_id: bytes) -> Path:
         return self.folder / f"roster-{group_id.hex()}.json"
 
-    def _load(self) -> Books:
+    def _load(self) -> Snapshot:
         if not self._state_file.exists():
-            return Books(self, State(), Roster())
+            return Snapshot(self, State(), Roster())
         sealed = home.load(self._state_file, "state", bytes)
         try:
             plain = identity.decrypt(self.identity.storage_key, sealed)
@@ -154,7 +156,7 @@ class Store:
         except ValueError:
             raise home.damaged(self._state_file) from None
         if state.membership is None:
-            return Books(self, state, Roster())
+            return Snapshot(self, state, Roster())
         path = self._roster_file(state.membership.group_id)
         roster = self._verified = _load_roster(path, self._verified)
         # The roster is written first, so it may be ahead of the state, and is then seen again.
@@ -165,4 +167,4 @@ class Store:
             raise home.damaged(path)
         if len(roster.entries) > state.roster_length:
             roster = Roster().extended(roster.entries[: state.roster_length])
-        return Books(self, state, roster)
+        return Snapshot(self, state, roster)

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hushmine.demo import synthetic
 from hushmine.errors import HushmineError, LostError
-from hushmine.group import demo_data
-from hushmine.group.consent import Job, kind_of
+from hushmine.group.consent.policy import Job, kind_of
 from hushmine.group.member import Member
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
@@ -26,7 +26,7 @@ from hushmine.sources import ReadOptions
 
 NAMES = ("north", "south", "west")
 JOBS: dict[str, Job] = {
-    "patients": ClusterJob(columns=demo_data.COLUMNS, k=demo_data.PROFILES, scale=True),
+    "patients": ClusterJob(columns=synthetic.COLUMNS, k=synthetic.PROFILES, scale=True),
     "baskets": ItemsetJob(
         min_support=Ratio.parse("5%", "support"),
         min_confidence=Ratio.parse("70%", "confidence"),
@@ -125,8 +125,8 @@ def _form(folder: Path, passphrase: str, url: str) -> dict[str, Member]:
 def _share(member: Member, site: int, *, auto_approve: bool = True) -> None:
     patients = member.home / "synthetic-patients.csv"
     baskets = member.home / "synthetic-baskets.csv"
-    demo_data.write_patients(patients, site)
-    demo_data.write_baskets(baskets, site)
+    synthetic.write_patients(patients, site)
+    synthetic.write_baskets(baskets, site)
     member.share(
         "patients", patients, ReadOptions(id="id"), kind="table", auto_approve=auto_approve
     )
@@ -160,7 +160,7 @@ def _local_environment() -> Iterator[None]:
 @contextmanager
 def _process(arguments: list[str], settings: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
-        [sys.executable, "-m", "hushmine.group.demo_process", str(os.getpid()), *arguments],
+        [sys.executable, "-m", "hushmine.demo.process", str(os.getpid()), *arguments],
         env=os.environ | settings,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

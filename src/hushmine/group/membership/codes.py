@@ -8,7 +8,7 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hushmine.errors import InputError
-from hushmine.group.identity import derive
+from hushmine.group.storage.identity import derive
 from hushmine.net.roster import GroupId
 
 SECRET_BYTES = 16

@@ -1,0 +1,1 @@
+"""A throwaway group on one machine, with synthetic data."""

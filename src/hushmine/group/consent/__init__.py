@@ -1,0 +1,1 @@
+"""What a member shares, and which jobs it agrees to."""

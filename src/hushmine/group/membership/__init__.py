@@ -1,0 +1,1 @@
+"""Who is in the group: invitations, the roster, and confirming it."""

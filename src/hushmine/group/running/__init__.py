@@ -1,0 +1,1 @@
+"""Requests and jobs, from asking to the signed result."""

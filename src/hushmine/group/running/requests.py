@@ -1,0 +1,159 @@
+"""Asking the group for a job, and deciding on the requests of others."""
+
+import secrets
+import time
+
+import msgspec
+from filelock import BaseFileLock
+
+from hushmine import limits
+from hushmine.errors import HushmineError, InputError, LostError, RefusedError
+from hushmine.feedback import Feedback
+from hushmine.group import letters, transitions
+from hushmine.group.client import RelayClient
+from hushmine.group.consent import policy, sheet
+from hushmine.group.consent.shares import Rule
+from hushmine.group.storage import job_folders
+from hushmine.group.storage.archive import full_id
+from hushmine.group.storage.state import TrackedRequest
+from hushmine.group.storage.store import Snapshot, now
+
+_UNDECIDED = "is silent or has not approved (`hushmine requests`)"
+
+
+def ask(
+    snapshot: Snapshot, dataset: str, job: policy.Job, timeout: float, days: float | None
+) -> TrackedRequest:
+    """Making a request is this member's approval. Without `days`, the requester waits now."""
+    if not 0 < timeout <= limits.MAX_TIMEOUT:
+        raise InputError(f"The timeout must be over 0 and at most {limits.MAX_TIMEOUT:g} seconds.")
+    if days is not None and not 0 < days <= limits.MAX_DAYS:
+        raise InputError(f"A request waits for at most {limits.MAX_DAYS} days.")
+    lasts = timeout + transitions.CLOCK_SLACK_SECONDS if days is None else days * 86_400
+    request = letters.Request(
+        nonce=secrets.token_bytes(32),
+        requester=snapshot.me.key,
+        roster_head=snapshot.roster.head,
+        dataset=policy.shared(snapshot, dataset, policy.kind_of(job)).name,
+        job=msgspec.json.encode(job),
+        made=now(),
+        expires=now() + int(lasts),
+        submitted=days is not None,
+        timeout=float(timeout),
+    )
+    share = policy.check(snapshot, request)
+    room = limits.MAX_MESSAGE_BYTES // len(snapshot.others) - letters.OVERHEAD
+    if len(request.job) > room:
+        raise InputError(
+            f"In this group, a job's columns and starting centers may take {room:,} bytes; "
+            f"these take {len(request.job):,}. Use fewer."
+        )
+    tracked = transitions.track(snapshot, snapshot.me, request)
+    transitions.approve(snapshot, tracked, share)
+    return tracked
+
+
+def awaited(snapshot: Snapshot, tracked: TrackedRequest, serving: frozenset[int]) -> dict[str, str]:
+    """Who keeps the job from starting, and how."""
+    reasons = {}
+    for one in snapshot.others:
+        if one.number not in serving:
+            reasons[one.name] = "is not online (`hushmine serve`)"
+        elif one.name not in tracked.approved_by:
+            reasons[one.name] = _UNDECIDED
+    return reasons
+
+
+def await_approval(
+    client: RelayClient, request_id: str, timeout: float, feedback: Feedback
+) -> None:
+    reasons: dict[str, str] = {}
+    hint_at = time.monotonic() + 2
+
+    def ready() -> bool:
+        nonlocal reasons, hint_at
+        tracked = client.snapshot.state.requests.get(request_id)
+        if tracked is None:
+            return False
+        if not tracked.is_open:
+            raise transitions.error_of(tracked)
+        reasons = awaited(client.snapshot, tracked, client.serving)
+        if reasons and client.online:
+            feedback.progress(f"Waiting for {', '.join(reasons)}")
+            if time.monotonic() > hint_at:
+                hint_at = float("inf")
+                feedback.note(f"Request {request_id} waits: {_listed(reasons)}.")
+        return not reasons
+
+    if not client.wait_for(ready, timeout):
+        cause = f"after {timeout:g} s, {_listed(reasons)}"
+        advice = (
+            "A standing approval covers one roster, and one choice of columns, distance, scaling "
+            "and min_cell; a person decides on any other. "
+            if _UNDECIDED in reasons.values()
+            else ""
+        ) + "Raise --timeout, or let a single job wait with --submit."
+        raise client.trouble or LostError(f"Stopped, because {cause}. {advice}", public=cause)
+
+
+def take_on(snapshot: Snapshot, tracked: TrackedRequest) -> BaseFileLock | None:
+    """Make this process the one that runs the request here."""
+    lock = job_folders.create(snapshot.store.folder, tracked.request.id)
+    if lock:
+        tracked.taken = True
+    else:
+        cause = "has already started a job with this id"
+        error = RefusedError(f"This member {cause}.", public=f"it {cause}")
+        transitions.end(snapshot, tracked, "refused the job", error)
+    return lock
+
+
+def start(snapshot: Snapshot, tracked: TrackedRequest) -> None:
+    if not tracked.is_open:
+        raise transitions.error_of(tracked)
+    tracked.stage = "running"
+    if tracked.requester == snapshot.me.name:
+        snapshot.send(letters.Call(tracked.request.id))
+
+
+def find(snapshot: Snapshot, request_id: str) -> TrackedRequest:
+    """An open request."""
+    tracked = snapshot.state.requests[full_id(request_id, snapshot.state.requests, "request")]
+    if not tracked.is_open:
+        raise RefusedError(f"This request is closed. {tracked.error or 'Its job is done.'}")
+    return tracked
+
+
+def approve(snapshot: Snapshot, tracked: TrackedRequest, *, standing: bool) -> None:
+    share = policy.check(snapshot, tracked.request)
+    view = policy.view_of(policy.job_of(tracked.request))
+    if view.kind not in share.fingerprints:
+        raise RefusedError("The data set was shared again just now. Look at the request again.")
+    if tracked.fingerprint is None:
+        transitions.approve(snapshot, tracked, share)
+    if standing:
+        share.rule = Rule(view.kind, snapshot.roster.head, view)
+        text = f"{snapshot.me.name} made this job's roster and choices its standing approval."
+        snapshot.log("approval", text, tracked.request.id)
+
+
+def deny(snapshot: Snapshot, tracked: TrackedRequest, reason: str | None) -> None:
+    """Also takes back an approval, withdraws an own request, and stops a job that runs."""
+    how: letters.How = "denied the request"
+    if tracked.stage == "running":
+        how = "stopped the job"
+    elif tracked.requester == snapshot.me.name:
+        how = "withdrew the request"
+    cause = reason or "a person there decided so"
+    error: HushmineError = RefusedError(f"This member {how}.", public=cause)
+    transitions.end(snapshot, tracked, how, error)
+
+
+def warnings(snapshot: Snapshot, tracked: TrackedRequest) -> list[str]:
+    """The part of the sheet that a requester, who sees none, should still read."""
+    share = policy.check(snapshot, tracked.request)
+    return sheet.differences(snapshot, share, policy.job_of(tracked.request))
+
+
+def _listed(reasons: dict[str, str]) -> str:
+    return "; ".join(f"{name} {reason}" for name, reason in reasons.items())

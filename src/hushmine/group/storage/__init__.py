@@ -1,0 +1,1 @@
+"""A member's folder: its keys, state, ledger and results."""
