@@ -151,6 +151,23 @@ def lesser(typing: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
+def where_less(typing: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", given[0], given[1]), given[2], given[3])
+
+    return chosen(left, right, chosen, otherwise), lower
+
+
+@_operation
+def where_nan(typing: Any, lanes: Any, chosen: Any, otherwise: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        is_nan = builder.fcmp_unordered("uno", given[0], given[0])
+        return builder.select(is_nan, given[1], given[2])
+
+    return chosen(lanes, chosen, otherwise), lower
+
+
+@_operation
 def unless_above(typing: Any, lanes: Any, limit: Any, kept: Any) -> Any:
     """`kept`, with zero in each lane where `lanes` is above `limit`."""
 

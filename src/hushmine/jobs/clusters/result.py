@@ -35,8 +35,10 @@ class Clusters(msgspec.Struct, frozen=True, kw_only=True):
 
     rows: Count
     columns: list[str]
+    """The job's columns, but a category has one for each level, named COL=level."""
     centers: list[list[float]]
-    """Euclidean: the data's units. Cosine: unit vectors, after any scaling. Geo: degrees."""
+    """What rows are labelled by. Euclidean: the data's units, and each level's share. Cosine:
+    unit vectors, after any scaling. Geo: degrees."""
     sizes: list[Count]
     sse: float
     iterations: Count
@@ -53,6 +55,28 @@ class Clusters(msgspec.Struct, frozen=True, kw_only=True):
     """For a range of k. The other fields then describe `suggested_k`."""
     suggested_k: Count | None = None
     notes: list[str] = []
+
+    # Version 1 had none of the rest. A margin is half of a 95% interval, and 0 in an exact job.
+    size_margins: list[float] = []
+    sse_margin: float = 0.0
+    is_clipped: bool = False
+    """Far rows counted as nearer than they are, so `sse` is a lower bound."""
+    means: list[list[float]] = []
+    """The mean of each cluster's rows as they are labelled, in the units of `centers`."""
+    mean_margins: list[list[float]] = []
+    stability: float | None = None
+    left_out: dict[str, Count] = {}
+    """Pooled rows that got no cluster, by cause."""
+    gap_shares: dict[str, float] = {}
+    """For each of the job's columns, the share of the clustered rows that lack it."""
+    levels: dict[str, list[str]] = {}
+    """Each category's levels, in the order of `columns`."""
+    logged: list[str] = []
+    """Columns clustered as log(1 + x). Their `spread` and `divisors` stay in those units."""
+    ignored: list[str] = []
+    """Columns in which too few rows differ to show through the noise."""
+    tie_order: list[Count] = []
+    """A row as near to two centers joins the one listed first here; if empty, the lower number."""
 
 
 def flaw_in(found: Clusters, job: ClusterJob) -> str | None:
