@@ -28,6 +28,8 @@ class KScore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sse: float
     calinski_harabasz: float | None
     """None for one cluster, and where the clusters have no spread at all."""
+    stability: float | None = None
+    silhouette: float | None = None
 
 
 class Clusters(msgspec.Struct, frozen=True, kw_only=True):
@@ -65,6 +67,8 @@ class Clusters(msgspec.Struct, frozen=True, kw_only=True):
     """The mean of each cluster's rows as they are labelled, in the units of `centers`."""
     mean_margins: list[list[float]] = []
     stability: float | None = None
+    cluster_stability: list[float] = []
+    clear_structure: bool | None = None
     left_out: dict[str, Count] = {}
     """Pooled rows that got no cluster, by cause."""
     gap_shares: dict[str, float] = {}
