@@ -1,19 +1,21 @@
 """Compiled kernels, and the threads that run them."""
 
+import hashlib
+import inspect
 import logging
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 P = ParamSpec("P")
@@ -28,26 +30,52 @@ _WORK_PER_TASK = 2_000_000
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="hushmine")
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads machine code without first loading all of the compiler, a third of a short command."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use and keep the result on disk. Arithmetic stays strict IEEE."""
+    # numba notices a change to the kernel's own file alone. It files machine code under the
+    # kernel's name, so the name stands for all else that is compiled in.
+    function.__qualname__ += f"_{_fingerprint(function.__module__)}"
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # Nowhere to write, so each run compiles afresh.
-        compiled._cache = _QuickCache(function)
+        compiled.enable_caching()
     return cast(Callable[P, R], compiled)
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A small helper that is compiled into the kernels that call it."""
     return cast(Callable[P, R], numba.njit(inline="always", error_model="numpy")(function))
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """A digest of the constants and compiled helpers that a module's kernels can reach."""
+    package = module_name.partition(".")[0]
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    reached = [module_name]
+    for name in reached:
+        module = sys.modules[name]
+        digest.update(Path(inspect.getfile(module)).read_bytes())
+        for key, value in sorted(vars(module).items()):
+            if key.startswith("__"):
+                continue
+            if _is_constant(value):
+                digest.update(f"{key}={np.asarray(value, object).tolist()}".encode())
+            elif (home := _home(value)).startswith(f"{package}.") and home not in reached:
+                reached.append(home)
+    return digest.hexdigest()[:12]
+
+
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, int | float | np.number | np.ndarray)
+
+
+def _home(value: Any) -> str:
+    """The name of the module that a kernel would take this from, if a kernel can use it."""
+    if inspect.ismodule(value):
+        return value.__name__
+    return str(value.__module__) if type(value).__module__.startswith("numba.") else ""
 
 
 def read_only(array: NDArray[Any], kind: type[np.generic] | None = None) -> NDArray[Any]:

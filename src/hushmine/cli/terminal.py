@@ -24,8 +24,8 @@ def say(text: str = "") -> None:
 
 def note(text: str) -> None:
     """One line beside the answer, on standard error."""
-    erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
-    click.echo(erase_progress + printable(text), err=True)
+    # While progress shows, rich stands in for this stream, and prints above the progress line.
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def print_table(
@@ -53,24 +53,35 @@ def live_feedback() -> Iterator[Feedback]:
     latest = ""
     done = threading.Event()
     started = time.monotonic()
-    interactive = sys.stderr.isatty()
 
     def progress(text: str) -> None:
         nonlocal latest
         latest = printable(text)
 
-    def show() -> None:
-        shown = ""
-        while not done.wait(_QUIET_SECONDS if interactive else _LOG_SECONDS):
-            line = f"{latest} ({time.monotonic() - started:.0f} s)"
-            if latest and interactive:
-                click.echo(f"\r\x1b[K{line}", err=True, nl=False)
-            elif latest != shown:
-                click.echo(line, err=True)
-            shown = latest
-        if shown and interactive:
-            click.echo("\r\x1b[K", err=True, nl=False)
+    def line() -> str:
+        return f"{latest} ({time.monotonic() - started:.0f} s)"
 
+    def animate() -> None:
+        if done.wait(_QUIET_SECONDS):
+            return
+        from rich import console, live, text
+
+        with live.Live(
+            console=console.Console(stderr=True, soft_wrap=True),
+            get_renderable=lambda: text.Text(line(), no_wrap=True, overflow="ellipsis"),
+            transient=True,
+            redirect_stdout=False,
+        ):
+            done.wait()
+
+    def log() -> None:
+        logged = ""
+        while not done.wait(_LOG_SECONDS):
+            if latest != logged:
+                click.echo(line(), err=True)
+            logged = latest
+
+    show = animate if sys.stderr.isatty() else log
     painter = threading.Thread(target=show, name="hushmine-progress", daemon=True)
     painter.start()
     try:

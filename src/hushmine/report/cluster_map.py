@@ -16,7 +16,6 @@ from hushmine.text import figure
 
 COLORS = 8
 _NUMBERED = 40
-_ITERATIONS = 40
 _STRAY_SHARE = 0.001
 
 
@@ -104,12 +103,12 @@ def _flattened(
 def _widest_directions(gaps: Floats, spread: Floats) -> Floats:
     """Two principal directions. Where the centers span fewer, the widest columns stand in."""
     size = max(np.abs(gaps).max(), spread.max()) or 1
-    gaps, fallback = gaps / size, 1e-9 * np.square(spread / size)[:, None] + 1e-15
-    directions = np.random.default_rng(0).normal(size=(len(spread), 2))
-    for _ in range(_ITERATIONS):
-        directions = np.linalg.qr(gaps.T @ (gaps @ directions) + fallback * directions).Q
-    signs: Floats = np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])
-    return directions * signs
+    widest = np.argsort(-spread, kind="stable")[:3]
+    stand_ins = np.zeros((3, len(spread)))
+    stand_ins[range(3), widest] = 1e-5 * spread[widest] / size + 1e-8
+    directions = np.linalg.svd(np.vstack([gaps / size, stand_ins]), full_matrices=False).Vh[:2].T
+    signs = np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])
+    return np.asarray(directions * signs)
 
 
 def _title(direction: Floats, columns: list[str]) -> str:

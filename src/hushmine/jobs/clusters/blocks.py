@@ -17,10 +17,10 @@ from hushmine.data import Array, Floats, Ints, Shard, add_up
 from hushmine.errors import InputError
 from hushmine.jobs.clusters.geometry import GEO_ADVICE, MAX_DEGREES, column_factors, to_points
 from hushmine.jobs.clusters.halving import fingerprint_rows, halve_cells, sort_into_cells, summarize
-from hushmine.jobs.clusters.lanes import padded
 from hushmine.jobs.clusters.moments import PartMoments, divisors_from
 from hushmine.jobs.clusters.nearest import nearest
 from hushmine.jobs.clusters.settings import Distance
+from hushmine.lanes import padded
 
 # Changing any of these changes every member's blocks, and with that the view.
 _VALUES_PER_PART = 2**23

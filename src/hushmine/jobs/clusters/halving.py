@@ -7,7 +7,7 @@ import numpy as np
 
 from hushmine.compute import kernel
 from hushmine.data import Array, Floats, Ints
-from hushmine.jobs.clusters.lanes import WIDTH, load, load_first, splat, store, total
+from hushmine.lanes import WIDTH, load, load_first, splat, store, total
 
 # A part's principal direction is estimated from at most this many of its rows.
 _SAMPLE = 32

@@ -8,7 +8,7 @@ import numpy as np
 
 from hushmine.compute import kernel, over_spans, read_only
 from hushmine.data import Array, Floats
-from hushmine.jobs.clusters.lanes import (
+from hushmine.lanes import (
     WIDTH,
     least,
     lesser,

@@ -13,8 +13,8 @@ from hushmine.compute import kernel, over_spans, read_only
 from hushmine.data import Array, Floats, Ints
 from hushmine.jobs.clusters.blocks import Cut
 from hushmine.jobs.clusters.frame import Frame
-from hushmine.jobs.clusters.lanes import WIDTH, load, load_first, padded, splat, store, total
 from hushmine.jobs.clusters.nearest import descend, find_nearest, search_cost
+from hushmine.lanes import WIDTH, load, load_first, padded, splat, store, total
 
 # Blocks are tallied in runs that are still in the cache from choosing their clusters.
 _VALUES_PER_RUN = 2**19

@@ -1,4 +1,4 @@
-"""Sixteen numbers at a time, for kernels.
+"""Several numbers at a time, for kernels. All of the package's LLVM IR is here.
 
 LLVM vectorizes neither loops as short as a row nor sums whose order it may not change. These
 types spell the vectors out, and fix the order of each sum so that every CPU gets the same bits.
@@ -15,19 +15,21 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+LINE_WORDS = 8
+"""The 64-bit words of a cache line."""
 _INDEX = ir.IntType(32)
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
 
 
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
 register_model(Lanes)(_Model)
@@ -49,6 +51,7 @@ def _define_operator(symbols: tuple[Any, Any], for_floats: str, for_integers: st
 _define_operator((operator.add, operator.iadd), "fadd", "add")
 _define_operator((operator.sub, operator.isub), "fsub", "sub")
 _define_operator((operator.mul, operator.imul), "fmul", "mul")
+_define_operator((operator.and_, operator.iand), "and_", "and_")
 
 
 def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -66,14 +69,17 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, vector, _constants([0] * WIDTH))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def _address(
+    context: Any, builder: Any, array_type: Any, array: Any, offset: Any, width: int = WIDTH
+) -> Any:
     start = builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
-    return builder.bitcast(start, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
+    vector = context.get_value_type(Lanes(array_type.dtype, width))
+    return builder.bitcast(start, vector.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any], suffix: str = "") -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    name = f"llvm.{name}.v{WIDTH}{result.element.intrinsic_name}{suffix}"
+    name = f"llvm.{name}.v{result.count}{result.element.intrinsic_name}{suffix}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
@@ -105,6 +111,15 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @_operation
+def load_line(typing: Any, words: Any, offset: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        address = _address(context, builder, words, given[0], given[1], LINE_WORDS)
+        return builder.load(address, align=1)
+
+    return Lanes(words.dtype, LINE_WORDS)(words, types.intp), lower
+
+
+@_operation
 def load_first(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     """Up to `count` elements, then zeros. Nothing past them is read."""
 
@@ -124,12 +139,13 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """Floats are rounded to the array's type."""
 
     def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        vector, wanted = given[2], context.get_value_type(Lanes(array.dtype))
+        vector, wanted = given[2], context.get_value_type(Lanes(array.dtype, lanes.width))
         if isinstance(array.dtype, types.Integer) and isinstance(lanes.dtype, types.Float):
             vector = builder.fptosi(_call(builder, "rint", vector.type, [vector]), wanted)
         elif array.dtype != lanes.dtype:
             vector = builder.fptrunc(vector, wanted)
-        builder.store(vector, _address(context, builder, array, given[0], given[1]), align=1)
+        address = _address(context, builder, array, given[0], given[1], lanes.width)
+        builder.store(vector, address, align=1)
         return context.get_dummy_value()
 
     return types.void(array, types.intp, lanes), lower
@@ -180,9 +196,11 @@ def unless_above(typing: Any, lanes: Any, limit: Any, kept: Any) -> Any:
 
 @_operation
 def total(typing: Any, lanes: Any) -> Any:
-    return lanes.dtype(lanes), lambda _, builder, __, given: _folded(
-        builder, given[0], builder.fadd
-    )
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        is_float = isinstance(lanes.dtype, types.Float)
+        return _folded(builder, given[0], builder.fadd if is_float else builder.add)
+
+    return lanes.dtype(lanes), lower
 
 
 @_operation
@@ -191,6 +209,26 @@ def least(typing: Any, lanes: Any) -> Any:
         return _folded(builder, given[0], lambda left, right: _lesser(builder, left, right))
 
     return lanes.dtype(lanes), lower
+
+
+@_operation
+def ones(typing: Any, lanes: Any) -> Any:
+    """How many bits are set in each lane."""
+    return lanes(lanes), lambda _, builder, __, given: _call(
+        builder, "ctpop", given[0].type, list(given)
+    )
+
+
+@_operation
+def first_equal(typing: Any, integers: Any, value: Any) -> Any:
+    """The first of the `WIDTH` lanes that holds `value`, or else `WIDTH`."""
+
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        equal = builder.icmp_unsigned("==", given[0], _repeated(builder, given[1]))
+        first = builder.cttz(builder.bitcast(equal, ir.IntType(WIDTH)), cgutils.false_bit)
+        return builder.zext(first, ir.IntType(64))
+
+    return types.int64(integers, integers.dtype), lower
 
 
 def padded(length: int) -> int:
