@@ -65,6 +65,7 @@ MAX_WORKBOOK_BYTES = 2**30
 
 # Reports and the console
 MAX_REPORT_ROWS = 200_000  # Rules or itemsets in report.html; the CSV tables have them all.
+MAX_PRINTED_ROWS = 2000  # Of those, on paper.
 MAX_ROWS_ON_MAP = 5000
 MAX_FORM_BYTES = 2**20
 MAX_LOGINS = 20

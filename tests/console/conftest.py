@@ -4,7 +4,7 @@ import pytest
 
 from tests.console.consoles import Console
 from tests.group.conftest import _no_proxy, _quick_passphrases, group, relay  # noqa: F401
-from tests.report.browsers import browser, page  # noqa: F401
+from tests.report.browsers import browser, each_page, firefox, page, playwright  # noqa: F401
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-from tests.report.browsers import browser, page  # noqa: F401
+from tests.report.browsers import browser, each_page, firefox, page, playwright  # noqa: F401

@@ -64,7 +64,7 @@ def test_every_shape_of_result_is_drawn(page, tmp_path, shape):
     assert ("have them all" in html) == (shape in ("wide", "many"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 1280
 
-    own = for_own_eyes(result, np.array(rows, float))
+    own = for_own_eyes(result, read_table(np.array(rows, float))[0])
     assert own.count("h0M") + own.count('h0"/>') == found.rows
     assert "own-rows c" not in html
     assert not re.search(r"\b(nan|inf)\b", html + own)

@@ -1,16 +1,19 @@
 """The figures of a clustering report."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hushmine.data import Floats
+from hushmine import limits
+from hushmine.data import Floats, Table, gather
 from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode, shown_units, traits
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.disclosure import method
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, Axis, linear, padded
 from hushmine.report.cluster_map import COLORS, cluster_map
+from hushmine.report.reader import Reader
 from hushmine.text import counted
 
 _LISTED_CLUSTERS = 200
@@ -38,7 +41,8 @@ class Curve:
     points: list[tuple[float, float, KScore]]
 
 
-def figures(job: ClusterJob, found: Clusters, own_rows: Floats | None) -> dict[str, Any]:
+def figures(job: ClusterJob, found: Clusters, reader: Reader) -> dict[str, Any]:
+    own_rows = None if reader.own is None else _own_rows(reader.own)
     k, profiles = len(found.centers), np.array(found.profiles[:_HEAT_CLUSTERS])
     telling = np.argsort(-np.abs(profiles).max(axis=0), kind="stable")[:_HEAT_COLUMNS]
     return {
@@ -55,6 +59,16 @@ def figures(job: ClusterJob, found: Clusters, own_rows: Floats | None) -> dict[s
         "tree": _tree(found.tree) if found.tree and k > 1 else None,
         "curve": _curve(found.curve) if found.curve else None,
     }
+
+
+def _own_rows(table: Table) -> Floats:
+    return gather(*table.rows.map(partial(_sample, min(limits.MAX_ROWS_ON_MAP / table.count, 1))))
+
+
+def _sample(share: float, rows: Floats) -> Floats:
+    """At random, since every n-th row of a file that repeats itself would be one kind of row."""
+    picked = np.random.default_rng(0).choice(len(rows), int(share * len(rows)), replace=False)
+    return rows[picked]
 
 
 def _tree(tree: list[TreeNode]) -> list[Twig]:

@@ -14,12 +14,14 @@ from hushmine.jobs.itemsets.measures import MEASURES, RuleCounts
 from hushmine.jobs.itemsets.result import Itemsets, headline
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, linear, logarithmic, padded, percent
+from hushmine.report.reader import Reader
 from hushmine.text import printable
 
 _COMMONEST_ITEMS = 12
 
 
-def figures(job: ItemsetJob, found: Itemsets, names: list[str]) -> dict[str, Any]:
+def figures(job: ItemsetJob, found: Itemsets, reader: Reader) -> dict[str, Any]:
+    names = found.spellings if reader.sees_own_spellings else found.keys
     lattice, listing, first = found.lattice, Listing(job, found), slice(limits.MAX_REPORT_ROWS)
     title, _, thresholds = headline(job, found).partition(", ")
     shown: dict[str, Any] = {
@@ -31,7 +33,11 @@ def figures(job: ItemsetJob, found: Itemsets, names: list[str]) -> dict[str, Any
     if not len(found):
         return shown
 
-    data: dict[str, Any] = {"baskets": found.rows, "names": [printable(name) for name in names]}
+    data: dict[str, Any] = {
+        "baskets": found.rows,
+        "names": [printable(name) for name in names],
+        "printed": limits.MAX_PRINTED_ROWS,
+    }
     if job.wants_rules:
         rules = listing.rules.take(first)
         counts = RuleCounts.of(lattice, rules)

@@ -1,22 +1,32 @@
-"""report.html: one file that needs no network, and holds pooled figures only."""
+"""report.html: one file that needs no network, and holds pooled figures only.
+
+A kind of job has a presenter here: a module with `figures(job, found, reader)`, a template of the
+same name and, if it needs one, a style sheet of the same name.
+"""
 
 import base64
 import hashlib
+import importlib
 from typing import Any
 
 from markupsafe import Markup
 
-from hushmine.data import Floats
+from hushmine.data import Table
 from hushmine.jobs import disclosure
-from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.result import Result
 from hushmine.net.signatures import fingerprint
-from hushmine.report.templating import REPORT, asset, environment
+from hushmine.report.reader import Reader
+from hushmine.report.templating import REPORT, asset, asset_names, environment
 
-STYLES = ("base.css", "report.css")
-SCRIPTS = ("listing.js", "rule_charts.js", "explorer.js")
-
+_PRESENTERS = {"cluster": "clusters", "itemsets": "itemsets"}
 _TEMPLATES = environment(REPORT)
+
+STYLES = (
+    "base.css",
+    "report.css",
+    *(f"{name}.css" for name in _PRESENTERS.values() if f"{name}.css" in asset_names(REPORT)),
+)
+SCRIPTS = ("listing.js", "rule_charts.js", "explorer.js")
 
 
 def render(result: Result[Any, Any]) -> str:
@@ -25,7 +35,7 @@ def render(result: Result[Any, Any]) -> str:
     So it has no time or memory, and names items as they were pooled: a member's own spellings
     would show which items it holds.
     """
-    content = _content(result, None, own_spellings=result.run.mode != "group")
+    content = _content(result, Reader(sees_own_spellings=result.run.mode != "group"))
     style = "".join(asset(REPORT, name) for name in STYLES)
     script = "".join(asset(REPORT, name) for name in SCRIPTS) if "data" in content else ""
     policy = (
@@ -40,25 +50,19 @@ def render(result: Result[Any, Any]) -> str:
     )
 
 
-def for_own_eyes(result: Result[Any, Any], own_rows: Floats | None) -> Markup:
+def for_own_eyes(result: Result[Any, Any], own: Table | None) -> Markup:
     """The body of the report for a member's console, with its rows and spellings."""
-    content = _content(result, own_rows, own_spellings=True)
+    content = _content(result, Reader(sees_own_spellings=True, own=own))
     return Markup(_TEMPLATES.get_template("result.html").render(content))  # noqa: S704
 
 
-def _content(
-    result: Result[Any, Any], own_rows: Floats | None, *, own_spellings: bool
-) -> dict[str, Any]:
+def _content(result: Result[Any, Any], reader: Reader) -> dict[str, Any]:
     job, found, attestation = result.job, result.found, result.attestation
-    if isinstance(job, ClusterJob):
-        from hushmine.report import clusters
-
-        kind, figures = "clusters", clusters.figures(job, found, own_rows)
-    else:
-        from hushmine.report import itemsets
-
-        names = found.spellings if own_spellings else found.keys
-        kind, figures = "itemsets", itemsets.figures(job, found, names)
+    kind = _PRESENTERS[job.__struct_config__.tag]
+    # Imported late, since a presenter loads its kind's kernels.
+    figures: dict[str, Any] = importlib.import_module(f"{REPORT}.{kind}").figures(
+        job, found, reader
+    )
     signers = attestation.signers if attestation else []
     return figures | {
         "kind": kind,

@@ -19,12 +19,26 @@ def environment(*packages: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"counted": counted, "figure": figure, "whole": "{:,}".format}
+    templates.filters |= {
+        "counted": counted,
+        "figure": figure,
+        "rough": _rough,
+        "whole": "{:,}".format,
+    }
     return templates
 
 
 def asset(package: str, name: str) -> str:
     return resources.files(package).joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def asset_names(package: str) -> set[str]:
+    return {file.name for file in resources.files(package).joinpath("assets").iterdir()}
+
+
+def _rough(value: float) -> str:
+    """Two digits, which is all that a margin deserves."""
+    return figure(float(f"{value:.2g}"))
 
 
 def _visible(value: object) -> object:

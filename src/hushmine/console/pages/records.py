@@ -2,15 +2,12 @@
 
 import io
 import zipfile
-from functools import partial
 from typing import Any
 
-import numpy as np
 from starlette.responses import FileResponse, Response
 
-from hushmine import limits
 from hushmine.console.visit import Visit
-from hushmine.data import Floats, Table, gather
+from hushmine.data import Table
 from hushmine.errors import HushmineError, InputError
 from hushmine.group.client import local_failure
 from hushmine.group.member import Member
@@ -68,17 +65,10 @@ def _verified(member: Member, stored: archive.StoredResult) -> Result[Any, Any]:
     return result
 
 
-def _own_rows(member: Member, dataset: str, job: ClusterJob) -> Floats:
+def _own_rows(member: Member, dataset: str, job: ClusterJob) -> Table:
     table = member.load(dataset, "table").data
     assert isinstance(table, Table)
-    sample = partial(_sample, min(limits.MAX_ROWS_ON_MAP / table.count, 1))
-    return gather(*table.select(job.columns).rows.map(sample))
-
-
-def _sample(share: float, rows: Floats) -> Floats:
-    """At random, since every n-th row of a file that repeats itself would be one kind of row."""
-    picked = np.random.default_rng(0).choice(len(rows), int(share * len(rows)), replace=False)
-    return rows[picked]
+    return table.select(job.columns)
 
 
 def _tables(result: Result[Any, Any]) -> bytes:

@@ -9,34 +9,56 @@ function made(tag, className, ...children) {
 }
 
 function explore(listing) {
-  const [table, search, side, showing, previous, next] = ["listing", "search", "side", "showing", "previous", "next"].map(
-    (id) => document.getElementById(id),
-  );
+  const ids = ["listing", "search", "side", "exactly", "showing", "printed", "previous", "next"];
+  const [table, search, side, exactly, showing, printed, previous, next] = ids.map((id) => document.getElementById(id));
   const charts = listing.data.chart && new RuleCharts(listing);
   const columns = Object.values(listing.columns);
   let ordered = listing.ordered();
   let rows, start;
 
+  function cell(column, row) {
+    const element = column.names
+      ? made("td", "whole-row", ...column.names(row).map((name) => made("bdi", "item", name)))
+      : made("td", "number", column.text(row));
+    element.dataset.label = column.title;
+    return element;
+  }
+
+  function fill(shown) {
+    const lines = [...shown].map((row) => made("tr", "", ...columns.map((column) => cell(column, row))));
+    table.tBodies[0].replaceChildren(...lines);
+  }
+
   function turnTo(first) {
     start = first;
-    const lines = [...rows.slice(start, start + PAGE_ROWS)].map((row) => {
-      const cells = columns.map((column) =>
-        column.names
-          ? made("td", "", ...column.names(row).map((name) => made("bdi", "item", name)))
-          : made("td", "number", column.text(row)),
-      );
-      return made("tr", "", ...cells);
-    });
-    table.tBodies[0].replaceChildren(...lines);
+    const shown = rows.slice(start, start + PAGE_ROWS);
+    fill(shown);
     showing.textContent = rows.length
-      ? `${whole(start + 1)} to ${whole(start + lines.length)} of ${whole(rows.length)}`
+      ? `${whole(start + 1)} to ${whole(start + shown.length)} of ${whole(rows.length)}`
       : "Nothing matches this search.";
+    const focused = document.activeElement;
     previous.disabled = start === 0;
     next.disabled = start + PAGE_ROWS >= rows.length;
+    // A disabled button would drop the keyboard's place.
+    if (focused.disabled) (focused === next ? previous : next).focus();
+  }
+
+  // Paper has no search box and no Next, so it gets every row, and says which they are.
+  function fillForPrint() {
+    const { noun } = table.dataset;
+    const how = [exactly.checked && "as whole names", side?.selectedOptions[0].text].filter(Boolean);
+    const which = search.value.trim()
+      ? `${whole(rows.length)} of ${whole(listing.size)} ${noun} match the search for ${[`“${search.value.trim()}”`, ...how].join(", ")}.`
+      : `There are ${whole(rows.length)} ${noun}.`;
+    const most = listing.data.printed;
+    const part = rows.length > most ? `The first ${whole(most)} are printed; ${noun}.csv has them all.` : "All are printed.";
+    printed.textContent = `${which} ${part}`;
+    fill(rows.slice(0, most));
   }
 
   function refresh() {
-    rows = listing.matching(ordered, search.value, side?.value ? [listing.sides[side.value]] : listing.sides);
+    const sides = side?.value ? [listing.sides[side.value]] : listing.sides;
+    rows = listing.matching(ordered, search.value, sides, exactly.checked);
     turnTo(0);
     charts?.show(rows);
   }
@@ -56,6 +78,9 @@ function explore(listing) {
   table.tHead.rows[0].append(...headers);
   search.addEventListener("input", refresh);
   side?.addEventListener("change", refresh);
+  exactly.addEventListener("change", refresh);
+  addEventListener("beforeprint", fillForPrint);
+  addEventListener("afterprint", () => turnTo(start));
   previous.addEventListener("click", () => turnTo(start - PAGE_ROWS));
   next.addEventListener("click", () => turnTo(start + PAGE_ROWS));
   refresh();

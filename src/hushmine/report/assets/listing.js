@@ -12,6 +12,7 @@ class Listing {
     this.sides = data.sets ? [data.sets] : [data.ifs, data.thens];
     this.size = this.sides[0].length;
     this.folded = data.names.map(folded);
+    this.known = new Set(this.folded);
     this.ranks = new Uint32Array(data.names.length);
     const byName = [...this.folded.keys()].sort((a, b) => (this.folded[a] < this.folded[b] ? -1 : 1));
     byName.forEach((item, rank) => (this.ranks[item] = rank));
@@ -80,11 +81,27 @@ class Listing {
     return rows.sort((a, b) => sign * (keys[a] - keys[b]) || a - b);
   }
 
-  // The rows in which each word is part of some item's name.
-  matching(rows, query, sides) {
-    const words = folded(query).split(/[\s,]+/).filter(Boolean).slice(0, MOST_WORDS);
+  // A name may hold commas itself, so the longest run of parts that is a name counts as one.
+  wholeNames(query) {
+    const parts = query.split(",").slice(0, 4 * MOST_WORDS);
+    const names = [];
+    for (let start = 0; start < parts.length; ) {
+      const upTo = (end) => parts.slice(start, end).join(",").trim();
+      let end = parts.length;
+      while (end > start + 1 && !this.known.has(upTo(end))) end--;
+      names.push(upTo(end));
+      start = end;
+    }
+    return names;
+  }
+
+  // The rows in which each word is part of some item's name or, with `exactly`, is all of it.
+  matching(rows, query, sides, exactly) {
+    const asked = exactly ? this.wholeNames(folded(query)) : folded(query).split(/[\s,]+/);
+    const words = asked.filter(Boolean).slice(0, MOST_WORDS);
     if (!words.length) return rows;
-    const inItem = this.folded.map((name) => words.reduce((bits, word, at) => bits | (name.includes(word) << at), 0));
+    const fits = exactly ? (name, word) => name === word : (name, word) => name.includes(word);
+    const inItem = this.folded.map((name) => words.reduce((bits, word, at) => bits | (fits(name, word) << at), 0));
     const inSet = this.alongTree(0, (above, item) => above | inItem[item]);
     const [one, other = one] = sides;
     return rows.filter((row) => (inSet[one[row]] | inSet[other[row]]) === 2 ** words.length - 1);
