@@ -7,6 +7,8 @@ import time
 
 import numpy as np
 
+from hushmine.privacy.openings import Opening
+
 SUMMED = TESTED = 1_000_000
 THRESHOLD = 40_000
 
@@ -33,9 +35,15 @@ def main(home, passphrase, job_id, repeats):
             own = counts_of(channels.seat, SUMMED)
             total = sum(counts_of(seat, SUMMED) for seat in range(3))
             works = {
-                "sum": (lambda: joint.sum(own, bound=2**31 - 1, step="sum"), total),
-                "wide sum": (lambda: joint.sum(own, bound=2**62, step="sum"), total),
-                "threshold": (lambda: joint.at_least(own, THRESHOLD, step="t"), total >= THRESHOLD),
+                "sum": (lambda: joint.sum(own, bound=2**31 - 1, opening=Opening("sum", "")), total),
+                "wide sum": (
+                    lambda: joint.sum(own, bound=2**62, opening=Opening("sum", "")),
+                    total,
+                ),
+                "threshold": (
+                    lambda: joint.at_least(own, THRESHOLD, opening=Opening("t", "")),
+                    total >= THRESHOLD,
+                ),
             }
             report = {}
             for name, (work, expected) in works.items():

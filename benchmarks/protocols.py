@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hushmine.privacy.openings import Opening
 from hushmine.secure.protocols import PROTOCOLS, SumProtocol
 from hushmine.secure.rehearsal import rehearse
 
@@ -22,7 +23,7 @@ STYLES = {
 
 def count_messages(name, members):
     def program(joint):
-        total = joint.sum(np.ones(1, np.int64), bound=members, step="count")
+        total = joint.sum(np.ones(1, np.int64), bound=members, opening=Opening("count", ""))
         assert total[0] == members
         return joint.channels.messages_sent
 

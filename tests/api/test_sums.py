@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hushmine as hm
+from hushmine.privacy.openings import Opening
 from hushmine.secure.protocols import PROTOCOLS, SumProtocol
 from hushmine.secure.rehearsal import rehearse
 
@@ -45,7 +46,7 @@ def test_an_interrupt_ends_every_member_of_a_rehearsal():
     def endless(joint):
         threads.append(threading.current_thread())
         while True:
-            joint.sum(np.arange(3), bound=9, step="test")
+            joint.sum(np.arange(3), bound=9, opening=Opening("test", ""))
             if joint.channels.seat == 0:
                 signal.raise_signal(signal.SIGINT)
 

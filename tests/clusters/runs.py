@@ -32,7 +32,7 @@ def run(sites, transcript=None, notes=None, **settings):
 
 
 def labels_of(result):
-    return np.concatenate([part for shard in result.labels for part in shard.map(np.asarray)])
+    return np.concatenate([part for shard in result.own for part in shard.map(np.asarray)])
 
 
 def blobs(rows, columns, k, seed=0, spread=1.0):

@@ -12,7 +12,7 @@ import numpy as np
 from hushmine.group.consent.policy import kind_of
 from hushmine.group.member import Member
 from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.documents import document_of
+from hushmine.jobs.documents import pooled_bytes
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.run import run_local
@@ -40,7 +40,7 @@ def until(condition, seconds=60):
 
 
 def pooled(result):
-    return document_of(result.job).pooled_bytes(result.found)
+    return pooled_bytes(result)
 
 
 def environment(**settings):

@@ -9,8 +9,8 @@ import time
 
 import numpy as np
 import pytest
-
 from hushmine.group.consent.checksum import fingerprint_of
+
 from hushmine.group.member import Member
 from hushmine.group.storage import home
 from hushmine.sources import read_baskets, read_table

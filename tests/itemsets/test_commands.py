@@ -148,24 +148,3 @@ def test_a_job_off_the_wire_is_checked(change):
     assert msgspec.json.decode(msgspec.json.encode(sent), type=ItemsetJob) == job
     with pytest.raises((msgspec.ValidationError, InputError)):
         msgspec.json.decode(msgspec.json.encode(sent | change), type=ItemsetJob)
-
-
-def test_a_request_states_every_setting():
-    base = job_of(0.5, min_confidence=0.5)
-    changes = {
-        "min_support": Ratio(1, 3),
-        "case_sensitive": True,
-        "min_length": 2,
-        "max_length": 3,
-        "keep": "closed",
-        "sort": "lift",
-        "min_confidence": Ratio(1, 3),
-        "min_lift": Ratio(2, 1),
-        "if_items": ("a",),
-        "then_items": ("a",),
-        "max_consequents": 1,
-        "non_redundant": True,
-    }
-    assert set(ItemsetJob.__struct_fields__) - set(changes) == {"min_cell", "protocol", "segments"}
-    jobs = [base, *(base.but(**{name: value}) for name, value in changes.items())]
-    assert len({tuple(job.in_words()) for job in jobs}) == len(jobs)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from hushmine import limits
 from hushmine.cli.audit import _account
+from hushmine.privacy.openings import Opening
 from hushmine.secure.audit import Audit, audit, smallest_attack
 from hushmine.secure.audit_trace import trace
 from hushmine.secure.protocols import PROTOCOLS, SumProtocol
@@ -82,7 +83,7 @@ def test_the_account_yields_the_victims_input_from_a_real_run(protocol, members,
 
     def program(joint, own):
         if found.masked:
-            return joint.sum(own, bound=2**62, step="test")
+            return joint.sum(own, bound=2**62, opening=Opening("test", ""))
         return protocol.pass_around(joint._party(Ring(8), len(own)), Ring(8).encode(own))
 
     taps = tapped(program, inputs, protocol)

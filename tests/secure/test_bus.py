@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from hushmine.privacy.openings import Opening
 from hushmine.secure.audit_trace import Fact, trace
 from hushmine.secure.protocols import SumProtocol
 from tests.secure.tapping import tapped
@@ -30,7 +31,7 @@ SCRIPTS = pytest.mark.parametrize(("name", "script"), [("rk", RK), ("extended-rk
 @SCRIPTS
 def test_each_member_sends_and_receives_in_this_order(name, script):
     def program(joint, own):
-        return joint.sum(own, bound=100, step="test")
+        return joint.sum(own, bound=100, opening=Opening("test", ""))
 
     for member, tap in enumerate(tapped(program, np.ones((4, 1), int), SumProtocol(name)), 1):
         assert [peer + 1 for peer, _ in tap.sent] == [m[1] for m in script if m[0] == member]

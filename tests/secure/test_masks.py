@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hushmine.privacy.openings import Opening
 from hushmine.secure.audit import audit
 from hushmine.secure.audit_trace import Fact, trace
 from hushmine.secure.joint import SecureJoint
@@ -21,11 +22,11 @@ SLICED = 2**17  # So many 64-bit values that four members total them in slices.
 
 
 def add(joint, own):
-    return joint.sum(own, bound=2**62, step="test")
+    return joint.sum(own, bound=2**62, opening=Opening("test", ""))
 
 
 def compare(joint, own):
-    return joint.at_least(own, 2**40, step="test")
+    return joint.at_least(own, 2**40, opening=Opening("test", ""))
 
 
 def words_of(message):
@@ -113,9 +114,9 @@ def test_a_stream_is_one_unbroken_keystream(sizes):
 @every_protocol
 def test_message_lengths_do_not_depend_on_the_data(name):
     def program(joint, own):
-        joint.sum(own, bound=2**30, signed=True, step="narrow")
-        joint.sum(own.astype(object) << 70, bound=2**100, signed=True, step="wide")
-        joint.at_least(abs(own), 1000, step="test")
+        joint.sum(own, bound=2**30, signed=True, opening=Opening("narrow", ""))
+        joint.sum(own.astype(object) << 70, bound=2**100, signed=True, opening=Opening("wide", ""))
+        joint.at_least(abs(own), 1000, opening=Opening("test", ""))
 
     def lengths(inputs):
         taps = tapped(program, inputs, SumProtocol(name))

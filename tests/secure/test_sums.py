@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from hushmine.errors import ProtocolError, RefusedError
 from hushmine.net.link import MemoryLink, memory_links
+from hushmine.privacy.openings import Opening
 from hushmine.secure.protocols import PROTOCOLS, SumProtocol
 from hushmine.secure.rehearsal import rehearse
 
@@ -16,7 +17,7 @@ EDGES = [1, 127, 128, 255, 256, 2**15 - 1, 2**15, 2**31 - 1, 2**31, 2**63 - 1, 2
 
 def pooled(vectors, protocol, **options):
     def program(vector, joint):
-        return joint.sum(vector, step="test", **options)
+        return joint.sum(vector, opening=Opening("test", ""), **options)
 
     return rehearse([partial(program, vector) for vector in vectors], protocol)
 
@@ -65,7 +66,7 @@ def test_the_threshold_test_agrees_with_the_pooled_count(members, protocol, goal
     counts = np.minimum(counts, np.iinfo(dtype).max).astype(dtype)
 
     def program(own, joint):
-        return joint.at_least(own, goal, step="test")
+        return joint.at_least(own, goal, opening=Opening("test", ""))
 
     for passed in rehearse([partial(program, own) for own in counts], protocol):
         assert passed.tolist() == (counts.sum(axis=0, dtype=np.int64) >= goal).tolist()
@@ -89,9 +90,9 @@ class ClockedLink(MemoryLink):
 def test_reported_rounds_are_the_longest_chain_of_messages(members, protocol, goal, compare):
     def program(joint):
         if compare:
-            joint.at_least(np.arange(5), goal, step="test")
+            joint.at_least(np.arange(5), goal, opening=Opening("test", ""))
         else:
-            joint.sum(np.arange(5), bound=100, step="test")
+            joint.sum(np.arange(5), bound=100, opening=Opening("test", ""))
         return joint.rounds
 
     links = [ClockedLink(seat, link._queues) for seat, link in enumerate(memory_links(members))]

@@ -11,6 +11,7 @@ import hashlib
 import numpy as np
 import pytest
 
+from hushmine.privacy.openings import Opening
 from hushmine.secure.planes import from_plane
 from hushmine.secure.protocols import SumProtocol
 from hushmine.secure.streams import Stream
@@ -33,7 +34,7 @@ def views(protocol, members, observer, own_randomness, count):
         seat = joint.channels.seat
         joint._private = stream(seat)
         joint._shared = {peer: stream(seat, peer) for peer in joint.channels.peers}
-        return joint.at_least(own, THRESHOLD, step="test")
+        return joint.at_least(own, THRESHOLD, opening=Opening("test", ""))
 
     counts = np.zeros((members, TRIALS), np.uint8)
     counts[(observer + 1) % members] = count

@@ -18,10 +18,10 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hushmine.api.backend import backend_on
 from hushmine.api.clustering import read_columns, starting_centers
-from hushmine.api.sites import LOGGED, GroupDataset, Sites, venue_of
+from hushmine.api.sites import LOGGED, GroupDataset, Sites, backend_of
 from hushmine.api.values import import_pandas, plain
-from hushmine.api.venue import venue_on
 from hushmine.data import Array, Floats, Table
 from hushmine.errors import InputError
 from hushmine.jobs.clusters import document as cluster_document
@@ -49,16 +49,17 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             rows = validate_data(self, X, dtype=np.float64, order="C", accept_sparse="csr")
             table, reading = read_table(rows)
             names = tuple(getattr(self, "feature_names_in_", table.columns))
-            venue = venue_on([replace(table, columns=names)], [reading])
+            backend = backend_on([replace(table, columns=names)], [reading])
             is_named = hasattr(self, "feature_names_in_")
         else:
-            venue = venue_of(X, "table")
-            is_named = not _are_unnamed(venue.columns())
+            backend = backend_of(X, "table")
+            is_named = not _are_unnamed(backend.columns())
         ks = self.n_clusters
         if isinstance(ks, range) and (ks.step != 1 or not ks):
             raise InputError("n_clusters takes a number, or a plain range such as range(2, 13).")
-        job = ClusterJob(
-            columns=venue.columns(),
+        job = backend.job(
+            ClusterJob,
+            columns=backend.columns(),
             k=ks[-1] if isinstance(ks, range) else plain(ks),
             k_from=ks[0] if isinstance(ks, range) else None,
             distance=self.distance,
@@ -66,16 +67,16 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             seed=_seed(self.random_state),
             max_iterations=plain(self.max_iter),
             tolerance=plain(self.tol),
-            min_cell=venue.min_cell(plain(self.min_cell)),
+            min_cell=self.min_cell,
             protocol=self.protocol,
             segments=plain(self.segments),
-            **self._own_settings(venue.columns()),
+            **self._own_settings(backend.columns()),
         )
-        result = venue.run(job, LOGGED)
+        result = backend.run(job, LOGGED)
         self.labels_ = np.concatenate(
             [
                 labels
-                for table, shard in zip(venue.data, result.labels, strict=True)
+                for table, shard in zip(backend.data, result.own, strict=True)
                 for labels, _ in by_input_row(table, shard.map(np.asarray), NO_CLUSTER)
             ]
         )
@@ -115,7 +116,7 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def _adopt(self, result: Result[ClusterJob, Clusters], *, is_named: bool) -> Self:
         found = result.found
-        self.result_ = replace(result, labels=())
+        self.result_ = replace(result, own=())
         self.cluster_centers_ = np.array(found.centers)
         self.cluster_sizes_ = np.array(found.sizes)
         self.inertia_ = found.sse
@@ -134,7 +135,7 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def _tables(self, X: Any) -> list[Table]:
         columns = self.result_.found.columns
         if isinstance(X, GroupDataset):
-            return [venue_of(X, "table").data[0].select(columns)]
+            return [backend_of(X, "table").data[0].select(columns)]
         is_by_name = hasattr(X, "columns") and hasattr(self, "feature_names_in_")
         if _is_matrix(X) and not is_by_name:
             rows = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)

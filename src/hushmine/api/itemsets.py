@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import msgspec
 import numpy as np
 
-from hushmine.api.sites import LOGGED, reading_options, venue_of
+from hushmine.api.sites import LOGGED, backend_of, reading_options
 from hushmine.api.values import import_pandas, plain
 from hushmine.errors import InputError
-from hushmine.jobs.documents import to_json
-from hushmine.jobs.itemsets import document as itemset_document
+from hushmine.jobs.documents import pooled_bytes, to_json
 from hushmine.jobs.itemsets.ratio import Number, Ratio
 from hushmine.jobs.itemsets.result import Itemsets, headline
 from hushmine.jobs.itemsets.settings import ItemsetJob, Keep, Sort, keep_of
@@ -60,11 +59,12 @@ def frequent_itemsets(
         protocol=protocol,
         segments=plain(segments),
     )
-    venue = venue_of(data, "baskets", **reading)
+    backend = backend_of(data, "baskets", **reading)
     job = job.but(
-        min_cell=plain(venue.min_cell(min_cell)), case_sensitive=venue.data[0].case_sensitive
+        min_cell=backend.default_min_cell if min_cell is None else plain(min_cell),
+        case_sensitive=backend.data[0].case_sensitive,
     )
-    return FrequentItemsets(venue.run(job, LOGGED))
+    return FrequentItemsets(backend.run(job, LOGGED))
 
 
 def from_result(result: Result[ItemsetJob, Itemsets]) -> "FrequentItemsets | AssociationRules":
@@ -125,7 +125,7 @@ class _Mined:
 
     def _identity(self) -> tuple[object, ...]:
         found = self.result.found
-        return self.result.job, found.spellings, itemset_document.pooled_bytes(found)
+        return self.result.job, found.spellings, pooled_bytes(self.result)
 
     def _listing(self, *, as_text: bool = False) -> "Listing":
         from hushmine.jobs.itemsets.listing import Listing

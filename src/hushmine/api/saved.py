@@ -1,19 +1,18 @@
 """Opening a saved result."""
 
 import os
+from importlib import import_module
 from typing import Any
 
-from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import read_result
+from hushmine.jobs.kinds import kind_of
+
+# The module with each kind's `from_result`.
+_PRESENTERS = {"cluster": "estimators", "itemsets": "itemsets"}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """A fitted estimator, itemsets or rules, from a result.json or the folder that holds it."""
+    """What the job's Python call returns, from a result.json or the folder that holds it."""
     result = read_result(path)
-    if isinstance(result.job, ClusterJob):
-        from hushmine.api import estimators
-
-        return estimators.from_result(result)
-    from hushmine.api import itemsets
-
-    return itemsets.from_result(result)
+    module = _PRESENTERS[kind_of(result.job).name]
+    return import_module(f"hushmine.api.{module}").from_result(result)

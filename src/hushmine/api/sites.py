@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from hushmine.api.venue import Venue, group_venue, local_venue
+from hushmine.api.backend import Backend, group_backend, local_backend
 from hushmine.data import Kind
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
+from hushmine.selection import Selection
 from hushmine.sources import ReadOptions
 
 if TYPE_CHECKING:
     from hushmine.group.member import Member
 
 _log = logging.getLogger("hushmine")
+_EVERYTHING = Selection()
 
 LOGGED = Feedback(note=_log.warning, progress=_log.debug)
 
@@ -76,18 +78,20 @@ def _typed(name: str, value: Any) -> Any:
     return value
 
 
-def venue_of(data: Any, kind: Kind, **reading: Any) -> Venue:
+def backend_of(
+    data: Any, kind: Kind, selection: Selection = _EVERYTHING, /, **reading: Any
+) -> Backend:
     """Read `data` for a job. `reading` adds to the options that it already has."""
     if isinstance(data, GroupDataset):
         if reading:
             raise InputError("How a group's data set is read was fixed when it was shared.")
-        return group_venue(data.member, data.name, kind, data.timeout)
+        return group_backend(data.member, data.name, kind, data.timeout)
     sites = data if isinstance(data, Sites) else Sites([data])
     options = sites.reading
     if reading:
         options = reading_options(msgspec.structs.asdict(options) | reading)
-    venue = local_venue(sites.sources, kind, options)
+    backend = local_backend(sites.sources, kind, options, selection)
     if _log.isEnabledFor(logging.INFO):
-        for one in venue.readings:
+        for one in backend.readings:
             _log.info("\n".join(one.lines()))
-    return venue
+    return backend

@@ -11,9 +11,12 @@ from hushmine.api.sites import Sites
 from hushmine.data import Array
 from hushmine.errors import InputError
 from hushmine.jobs.settings import JobSettings
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import SecureJoint
 from hushmine.secure.protocols import DEFAULT_SEGMENTS, ProtocolName
 from hushmine.secure.rehearsal import check_size, rehearse
+
+_SUM = Opening("sum", "The total of the vectors.")
 
 
 def secure_sum(
@@ -36,7 +39,7 @@ def secure_sum(
     bound = sum(max(int(one.max(initial=0)), -int(one.min(initial=0))) for one in arrays)
 
     def take_part(own: Array, joint: SecureJoint) -> Array:
-        return joint.sum(own, bound=bound, signed=True, step="sum")
+        return joint.sum(own, bound=bound, signed=True, opening=_SUM)
 
     total = rehearse([partial(take_part, array) for array in arrays], chosen)[0]
     if total.dtype == object and total.min() >= -(2**63) and total.max() < 2**63:

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from hushmine.cli.login import login, warn_if_offline
+from hushmine.cli.plan import show_sheet
 from hushmine.cli.terminal import note, say
 from hushmine.group.consent.sheet import RequestInfo
 
@@ -39,10 +40,7 @@ def requests(request_id: str | None, closed: bool, as_json: bool) -> None:
     for info in infos:
         _show(info)
         if info.needs_decision or request_id:
-            for heading, lines in info.sheet.items():
-                say(f"  {heading}")
-                for line in lines:
-                    say(f"    {line}")
+            show_sheet(info.sheet)
         if info.needs_decision:
             say(f"  Decide with `hushmine approve {info.id}` or `hushmine deny {info.id}`.")
             say()

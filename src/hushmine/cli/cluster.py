@@ -1,40 +1,19 @@
 """`hushmine cluster`."""
 
 import re
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 import msgspec
 
 from hushmine.api.clustering import starting_centers
-from hushmine.cli.job import JobRequest, Session, job_options
-from hushmine.cli.options import SectionedCommand, option, stacked
+from hushmine.cli.job import JobRequest, job_options
+from hushmine.cli.options import SectionedCommand, option
 from hushmine.cli.reading import table_options
-from hushmine.jobs.clusters.settings import DEFAULT_TRIALS, Algorithm, ClusterJob, Distance, Split
-from hushmine.jobs.result import Result
+from hushmine.jobs.clusters.settings import ClusterJob, Distance
 from hushmine.sources import ReadOptions
 
 DISTANCES: tuple[Distance, ...] = ("euclidean", "cosine")
-
-TUNING = stacked(
-    click.option("--scale", is_flag=True, help="Divide each column by its spread first."),
-    option("Tuning", "--seed", default=0, metavar="N", help="Steers the search.  [default: 0]"),
-    option(
-        "Tuning",
-        "--trials",
-        default=DEFAULT_TRIALS,
-        metavar="N",
-        help=f"Bisecting: tries for each split.  [default: {DEFAULT_TRIALS}]",
-    ),
-    option(
-        "Tuning",
-        "--split",
-        type=click.Choice(get_args(Split), case_sensitive=False),
-        default="largest",
-        help="Bisecting: which cluster is split next.  [default: largest]",
-    ),
-)
 
 
 def _k_range(_: click.Context, __: click.Parameter, text: str) -> dict[str, int | None]:
@@ -53,18 +32,11 @@ def _k_range(_: click.Context, __: click.Parameter, text: str) -> dict[str, int 
     help="The number of clusters, or a range to choose it from.",
 )
 @click.option(
-    "--algorithm",
-    type=click.Choice(get_args(Algorithm), case_sensitive=False),
-    default="kmeans",
-    help="[default: kmeans]",
-)
-@click.option(
     "--distance", type=click.Choice(DISTANCES, case_sensitive=False), help="[default: euclidean]"
 )
 @click.option("--geo", metavar="LAT,LON", help="Cluster these two columns on the globe, in km.")
-@TUNING
 @option("Tuning", "--init", metavar="CENTERS.csv", help="Run plain Lloyd from these centers.")
-@job_options
+@job_options(ClusterJob)
 @table_options
 def cluster(
     request: JobRequest,
@@ -73,7 +45,6 @@ def cluster(
     distance: Distance | None,
     geo: str | None,
     init: str | None,
-    **settings: Any,
 ) -> None:
     """Find the clusters of the pooled rows.
 
@@ -83,28 +54,15 @@ def cluster(
         if distance or reading.columns or reading.exclude:
             raise click.UsageError("--geo chooses the distance and the columns by itself.")
         reading = msgspec.structs.replace(reading, columns=tuple(map(str.strip, geo.split(","))))
-    with request.open("table", reading) as session:
-        columns = session.venue.columns(reading.columns)
-        job = ClusterJob(
+    with request.open("table", reading) as opened:
+        columns = opened.backend.columns(reading.columns)
+        job = opened.job(
+            ClusterJob,
             columns=columns,
             distance="geo" if geo else distance or "euclidean",
             init=starting_centers(init, columns) if init else None,
-            **ks | settings | session.settings,
+            **ks,
         )
-        result = session.run(job)
-        if result and request.out:
-            session.feedback.progress("Writing labels")
-            write_labels(session, result, request.out)
+        result = opened.run(job)
     if result:
         request.deliver(result)
-
-
-def write_labels(session: Session, result: Result[Any, Any], folder: Path) -> None:
-    from hushmine.jobs.clusters.labels import label_frames
-    from hushmine.jobs.csv_files import write_csv
-
-    tables = session.venue.data
-    for number, (table, labels) in enumerate(zip(tables, result.labels, strict=True), 1):
-        stem = re.sub(r"[^\w-]+", "_", Path(table.name).stem)[:60]
-        name = "labels.csv" if len(tables) == 1 else f"labels-{number}-{stem}.csv"
-        write_csv(label_frames(table, labels), folder / name)

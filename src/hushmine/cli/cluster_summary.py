@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from hushmine.cli.terminal import print_table, say
 from hushmine.jobs.clusters.result import Clusters, TreeNode, shown_units, traits
 from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.disclosure import method
 from hushmine.jobs.result import Result
 from hushmine.text import counted, figure
 
@@ -21,7 +20,7 @@ def show(result: Result[ClusterJob, Clusters]) -> None:
     scaled = ", scaled columns" if job.scale else ""
     say(
         f"{counted(len(found.centers), 'cluster')} of {counted(found.rows, 'row')} "
-        f"({method(job)}{scaled})"
+        f"({job.method}{scaled})"
     )
     say()
     columns = found.columns if len(found.columns) <= _MOST_COLUMNS else []

@@ -6,13 +6,12 @@ import click
 import msgspec
 
 from hushmine.api.clustering import warm_up
-from hushmine.cli.cluster import DISTANCES, TUNING, write_labels
+from hushmine.cli.cluster import DISTANCES
 from hushmine.cli.job import JobRequest, job_options
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import table_options
 from hushmine.cli.terminal import note, print_table, say
-from hushmine.jobs.clusters.settings import Algorithm, ClusterJob, Distance
-from hushmine.jobs.disclosure import ALGORITHMS
+from hushmine.jobs.clusters.settings import ALGORITHMS, Algorithm, ClusterJob, Distance
 from hushmine.sources import ReadOptions
 
 _CAUTION = "SSE is comparable only within a distance."
@@ -30,8 +29,7 @@ _FIGURES = {
 @click.option(
     "--distance", type=click.Choice(DISTANCES, case_sensitive=False), help="Only this distance."
 )
-@TUNING
-@job_options
+@job_options(ClusterJob, without=["algorithm"])
 @table_options
 def compare(
     request: JobRequest, reading: ReadOptions, distance: Distance | None, **settings: Any
@@ -46,22 +44,22 @@ def compare(
         )
     runs: list[dict[str, Any]] = []
     try:
-        with request.open("table", reading) as session:
-            settings |= session.settings | {"columns": session.venue.columns(reading.columns)}
+        with request.open("table", reading) as opened:
+            settings |= {"columns": opened.backend.columns(reading.columns)}
             jobs = [
-                ClusterJob(algorithm=algorithm, distance=each, **settings)
+                opened.job(ClusterJob, algorithm=algorithm, distance=each, **settings)
                 for each in ([distance] if distance else DISTANCES)
                 for algorithm in get_args(Algorithm)
             ]
             warm_up(jobs)
             for job in jobs:
-                result = session.venue.run(job, session.feedback)
+                result = opened.backend.run(job, opened.feedback)
                 if request.out:
                     from hushmine.report.folder import write_folder
 
                     folder = request.out / f"{job.algorithm}-{job.distance}"
                     write_folder(result, folder)
-                    write_labels(session, result, folder)
+                    opened.write_own_tables(result, folder)
                 runs.append(
                     {"algorithm": job.algorithm, "distance": job.distance}
                     | {"sse": result.found.sse, "iterations": result.found.iterations}

@@ -2,7 +2,6 @@
 
 import signal
 from contextlib import suppress
-from typing import Any
 
 import click
 
@@ -11,8 +10,7 @@ from hushmine.cli.terminal import live_feedback, print_table, say
 from hushmine.demo.group import JOBS, NAMES, DemoGroup, as_a_person, demo_group
 from hushmine.errors import ProtocolError
 from hushmine.jobs import disclosure
-from hushmine.jobs.documents import document_of
-from hushmine.jobs.result import Result
+from hushmine.jobs.documents import pooled_bytes
 
 _TITLES = {"patients": "Clusters of the pooled patients", "baskets": "Rules of the pooled baskets"}
 _MASKED = {
@@ -66,7 +64,7 @@ def _walk_through() -> None:
 def _run(group: DemoGroup, dataset: str) -> None:
     with live_feedback() as feedback:
         result = group.members[NAMES[0]].run(dataset, JOBS[dataset], feedback=feedback)
-    if _pooled(result) != _pooled(group.rehearsals[dataset]):
+    if pooled_bytes(result) != pooled_bytes(group.rehearsals[dataset]):
         raise ProtocolError("The group's result differs from a rehearsal's. Please report this.")
     say()
     show(result)
@@ -77,8 +75,3 @@ def _run(group: DemoGroup, dataset: str) -> None:
     for line in disclosure.openings(result.job):
         say(f"   - {line}")
     say("   All three signed this result. A rehearsal on the same data gives the same.")
-
-
-def _pooled(result: Result[Any, Any]) -> bytes:
-    pooled: bytes = document_of(result.job).pooled_bytes(result.found)
-    return pooled

@@ -15,8 +15,15 @@ from hushmine.cli.reading import basket_options
 from hushmine.cli.terminal import note
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.result import Itemsets
-from hushmine.jobs.itemsets.settings import ITEMSET_SORTS, RULE_SORTS, ItemsetJob, keep_of
+from hushmine.jobs.itemsets.settings import (
+    ITEMSET_SORTS,
+    RULE_SETTINGS,
+    RULE_SORTS,
+    ItemsetJob,
+    keep_of,
+)
 from hushmine.jobs.result import Result
+from hushmine.settings import build
 from hushmine.sources import ReadOptions, read_baskets
 
 if TYPE_CHECKING:
@@ -25,20 +32,7 @@ if TYPE_CHECKING:
 _CONFIDENCE_TO_RECOMMEND = Ratio(1, 2)
 
 
-def _ratio(_ctx: click.Context, parameter: click.Parameter, text: str | None) -> Ratio | None:
-    return None if text is None else Ratio.parse(text, parameter.opts[0])
-
-
-_min_support = click.option(
-    "--min-support",
-    required=True,
-    metavar="S",
-    callback=_ratio,
-    help="The least share of all baskets, as 0.01 or 1%.",
-)
-_itemset_limits = stacked(
-    option("Itemsets", "--min-length", default=1, metavar="N", help="At least N items."),
-    option("Itemsets", "--max-length", type=int, metavar="N", help="At most N items."),
+_keep = stacked(
     option("Itemsets", "--closed", is_flag=True, help="Only those with no superset as common."),
     option("Itemsets", "--maximal", is_flag=True, help="Only those with no frequent superset."),
 )
@@ -57,11 +51,10 @@ def _sort(choices: tuple[str, ...], default: str) -> Callable[[F], F]:
 
 
 @click.command(cls=SectionedCommand)
-@_min_support
 @_sort(ITEMSET_SORTS, "support")
 @click.option("--explain", is_flag=True, help="Show the working, level by level.")
-@_itemset_limits
-@job_options
+@job_options(ItemsetJob, without=RULE_SETTINGS)
+@_keep
 @basket_options
 def itemsets(request: JobRequest, reading: ReadOptions, explain: bool, **asked: Any) -> None:
     """Find the sets of items that are frequent in the pooled baskets.
@@ -74,29 +67,9 @@ def itemsets(request: JobRequest, reading: ReadOptions, explain: bool, **asked: 
 
 
 @click.command(cls=SectionedCommand)
-@_min_support
-@click.option(
-    "--min-confidence",
-    required=True,
-    metavar="C",
-    callback=_ratio,
-    help="How often the consequents must come with the antecedents, as 0.5 or 50%.",
-)
 @_sort(RULE_SORTS, "lift")
-@option("Rules", "--min-lift", metavar="L", callback=_ratio, help="The least lift.")
-@option("Rules", "--if", "if_items", multiple=True, metavar="ITEM", help="A required antecedent.")
-@option(
-    "Rules", "--then", "then_items", multiple=True, metavar="ITEM", help="A required consequent."
-)
-@option("Rules", "--max-consequents", type=int, metavar="N", help="At most N consequents.")
-@option(
-    "Rules",
-    "--non-redundant",
-    is_flag=True,
-    help="Drop a rule if one with only some of its antecedents is as confident.",
-)
-@_itemset_limits
-@job_options
+@job_options(ItemsetJob)
+@_keep
 @basket_options
 def rules(request: JobRequest, reading: ReadOptions, **asked: Any) -> None:
     """Find the association rules of the pooled baskets.
@@ -104,18 +77,19 @@ def rules(request: JobRequest, reading: ReadOptions, **asked: Any) -> None:
     One SOURCE is mined alone. Three or more are a rehearsal, one member each. The options for
     itemsets apply to a rule's two sides together.
     """
+    if "min_confidence" not in request.settings:
+        raise click.UsageError("Missing option '--min-confidence'.")
     _mine(request, reading, asked, explain=False)
 
 
 def _mine(
     request: JobRequest, reading: ReadOptions, asked: dict[str, Any], *, explain: bool
 ) -> None:
-    keep = keep_of(closed=asked.pop("closed"), maximal=asked.pop("maximal"))
-    job = ItemsetJob(keep=keep, **asked)  # A mistake shows before a long read, not after it.
-    with request.open("baskets", reading) as session:
-        own = session.venue.data[0]
-        job = job.but(case_sensitive=own.case_sensitive, **session.settings)
-        result = session.run(job)
+    asked["keep"] = keep_of(closed=asked.pop("closed"), maximal=asked.pop("maximal"))
+    build(ItemsetJob, **request.settings, **asked)  # A mistake shows before a long read.
+    with request.open("baskets", reading) as opened:
+        own = opened.backend.data[0]
+        result = opened.run(opened.job(ItemsetJob, case_sensitive=own.case_sensitive, **asked))
     if not result:
         return
     if explain:

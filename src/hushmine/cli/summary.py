@@ -1,19 +1,26 @@
 """A result for a person to read."""
 
+from importlib import import_module
 from typing import Any
 
-from hushmine.cli import cluster_summary, itemsets_summary
-from hushmine.cli.terminal import say
-from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.cli.terminal import print_table, say
+from hushmine.jobs.disclosure import protection_headline
+from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result, Run
 from hushmine.text import counted
 
+# The module with each kind's `show`. A kind that has none is shown as its tables.
+_PRESENTERS = {"cluster": "cluster_summary", "itemsets": "itemsets_summary"}
+
 
 def show(result: Result[Any, Any]) -> None:
-    if isinstance(result.job, ClusterJob):
-        cluster_summary.show(result)
+    kind = kind_of(result.job)
+    say(protection_headline(result.job, result.run))
+    if kind.name in _PRESENTERS:
+        import_module(f"hushmine.cli.{_PRESENTERS[kind.name]}").show(result)
     else:
-        itemsets_summary.show(result)
+        for table in kind.tables(result.job, result.found).values():
+            print_table(table.columns, [list(map(str, row)) for row in table.iter_rows()])
     say()
     say(_cost(result.run))
 

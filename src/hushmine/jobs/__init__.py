@@ -1,1 +1,1 @@
-"""Running a job, and its result as a document."""
+"""The kinds of job, each in its folder; running one; and its result as a signed document."""

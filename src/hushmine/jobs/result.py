@@ -1,11 +1,11 @@
 """A finished job, as one member holds it."""
 
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
-from hushmine.data import Array, Shard
+from hushmine.privacy.protection import Protection
 
 Mode = Literal["alone", "rehearsal", "group"]
 
@@ -18,6 +18,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 
     mode: Mode
     members: int
+    protection: Protection
     rounds: int
     opened: dict[str, int]
     """How many values each step opened."""
@@ -42,6 +43,8 @@ class Attestation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dataset: str
     roster_head: bytes
     signers: list[Signer]
+    signed: bytes = b""
+    """What they signed; see `documents.statement`. Format version 1 did not store it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Result(Generic[JobT, FoundT]):
     found: FoundT
     run: Run
     attestation: Attestation | None = None
-    labels: tuple[Shard[Array], ...] = field(default=(), repr=False, compare=False)
-    """For clustering: each local source's labels, one for each usable row; -1 for a zero row
-    under cosine distance. They are never part of a saved result."""
+    own: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+    """`Outcome.own` for each local source. It is never part of a saved result."""
+    document: bytes | None = field(default=None, repr=False, compare=False)
+    """A signed result as it was stored. It is written out again unchanged."""

@@ -10,7 +10,6 @@ from hushmine import limits
 from hushmine.data import Floats, Table, gather
 from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode, shown_units, traits
 from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.disclosure import method
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, Axis, linear, padded
 from hushmine.report.cluster_map import COLORS, cluster_map
 from hushmine.report.reader import Reader
@@ -47,7 +46,7 @@ def figures(job: ClusterJob, found: Clusters, reader: Reader) -> dict[str, Any]:
     telling = np.argsort(-np.abs(profiles).max(axis=0), kind="stable")[:_HEAT_COLUMNS]
     return {
         "title": f"{counted(k, 'cluster')} of {counted(found.rows, 'row')}",
-        "subtitle": f"Found by {method(job)}{', on scaled columns' if job.scale else ''}",
+        "subtitle": f"Found by {job.method}{', on scaled columns' if job.scale else ''}",
         "colors": COLORS,
         "map": cluster_map(job, found, own_rows),
         "own_rows": None if own_rows is None else len(own_rows),

@@ -15,7 +15,8 @@ from hushmine.group.running import attestation
 from hushmine.group.storage import archive
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
-from hushmine.jobs.documents import document_of, read_result
+from hushmine.jobs.documents import read_result
+from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.report.page import for_own_eyes, render
 
@@ -74,7 +75,7 @@ def _own_rows(member: Member, dataset: str, job: ClusterJob) -> Table:
 def _tables(result: Result[Any, Any]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as folder:
-        for stem, table in document_of(result.job).tables(result.job, result.found).items():
+        for stem, table in kind_of(result.job).tables(result.job, result.found).items():
             text = io.BytesIO()
             write_csv(table, text)
             folder.writestr(f"{stem}.csv", text.getbuffer())

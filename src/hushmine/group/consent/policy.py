@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import msgspec
-
 from hushmine import limits
 from hushmine.data import Kind, MemoryShard, Table
 from hushmine.errors import HushmineError, InputError, RefusedError
@@ -11,11 +9,13 @@ from hushmine.group.consent.shares import Exposure, Share, View
 from hushmine.group.letters import Request
 from hushmine.group.storage.state import TrackedRequest
 from hushmine.group.storage.store import Snapshot
+from hushmine.jobs import kinds
 from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.kinds import decode_job
+from hushmine.jobs.settings import JobSettings
 from hushmine.text import canonical
 
-Job = ClusterJob | ItemsetJob
+Job = JobSettings
 KIND_WORDS: dict[Kind, str] = {"table": "a table of numbers", "baskets": "baskets"}
 
 
@@ -25,7 +25,7 @@ class NotReady(RefusedError):
 
 def job_of(request: Request) -> Job:
     try:
-        job: Job = msgspec.json.decode(request.job, type=Job)
+        job = decode_job(request.job)
     except (ValueError, RecursionError):
         cause = "the job is malformed, or comes from another version of hushmine"
         raise InputError(f"Refused, because {cause}.", public=cause) from None
@@ -33,7 +33,7 @@ def job_of(request: Request) -> Job:
 
 
 def kind_of(job: Job) -> Kind:
-    return "table" if isinstance(job, ClusterJob) else "baskets"
+    return kinds.kind_of(job).reads
 
 
 def view_of(job: Job) -> View:

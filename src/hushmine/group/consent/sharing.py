@@ -14,7 +14,6 @@ from hushmine.data import Data, Kind, Table
 from hushmine.errors import InputError, RefusedError
 from hushmine.group import transitions
 from hushmine.group.consent import policy, sheet
-from hushmine.group.consent.checksum import fingerprint_of
 from hushmine.group.consent.shares import Rule, Share
 from hushmine.group.letters import Offered
 from hushmine.group.membership import enrollment
@@ -262,6 +261,12 @@ def own_share(snapshot: Snapshot, held: Share) -> OwnShare:
         words = f"Jobs with these choices need no person: {choice}min_cell {view.min_cell}."
     seen = Preview(held.label, held.kind, held.rows, held.columns, held.reading)
     return OwnShare(seen, held.min_cell, rule is not None, words)
+
+
+def fingerprint_of(data: Data) -> bytes:
+    from hushmine import checksum  # This loads the compiler, which most commands do without.
+
+    return checksum.fingerprint_of(data)
 
 
 def _anchored(source: str) -> str:

@@ -10,7 +10,7 @@ from hushmine.group.consent.shares import Share
 from hushmine.group.storage.state import Stage, TrackedRequest
 from hushmine.group.storage.store import Snapshot
 from hushmine.jobs import disclosure
-from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.kinds import kind_of
 from hushmine.net.signatures import fingerprint
 from hushmine.text import counted
 
@@ -38,9 +38,7 @@ def moment(seconds: int) -> datetime:
 
 
 def title_of(job: policy.Job) -> str:
-    if isinstance(job, ClusterJob):
-        return f"clusters, k={f'{job.k_from}..' if job.k_from else ''}{job.k}"
-    return "itemsets" if job.min_confidence is None else "rules"
+    return kind_of(job).title(job)
 
 
 def request_title(tracked: TrackedRequest) -> str:

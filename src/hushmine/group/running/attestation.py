@@ -12,7 +12,7 @@ from hushmine.errors import InputError, ProtocolError, RefusedError
 from hushmine.group.running.meeting import exchange
 from hushmine.group.storage.state import TrackedRequest
 from hushmine.group.storage.store import Snapshot, stored_rosters
-from hushmine.jobs.documents import signed_bytes
+from hushmine.jobs.documents import signed_bytes, statement
 from hushmine.jobs.result import Attestation, Result, Signer
 from hushmine.net.channels import Channels
 from hushmine.net.roster import Roster
@@ -40,7 +40,8 @@ def attest(
     attestation = Attestation(
         roster.group, request.id, tracked.requester, request.dataset, roster.head, signers
     )
-    digest = _digest(replace(result, attestation=attestation))
+    signed = statement(replace(result, attestation=attestation))
+    digest = hashlib.sha256(signed).digest()
     own = sign(snapshot.store.identity.signing_key, _LABEL, digest)
     signatures = {channels.seat: own, **exchange(channels, own)}
     signers = [
@@ -49,7 +50,8 @@ def attest(
     if others := _not_signing(signers, digest):
         cause = f"the result that {', '.join(others)} signed is not the one reached here"
         raise ProtocolError(f"Stopped, because {cause}.", public=cause)
-    return replace(result, attestation=msgspec.structs.replace(attestation, signers=signers))
+    attestation = msgspec.structs.replace(attestation, signers=signers, signed=signed)
+    return replace(result, attestation=attestation)
 
 
 def verify(result: Result[Any, Any], folder: Path) -> Verified:
@@ -61,7 +63,7 @@ def verify(result: Result[Any, Any], folder: Path) -> Verified:
     distinct = len({one.public_key for one in signers})
     if not limits.MIN_MEMBERS <= distinct == len(signers) == result.run.members:
         raise RefusedError("This result has been altered: its signers are not its members.")
-    if others := _not_signing(signers, _digest(result)):
+    if others := _not_signing(signers, hashlib.sha256(signed_bytes(result)).digest()):
         raise RefusedError(
             f"This result has been altered: it does not match the signature of {', '.join(others)}."
         )
@@ -73,10 +75,6 @@ def verify(result: Result[Any, Any], folder: Path) -> Verified:
             raise RefusedError("This result is forged: its signers are not the roster's members.")
     names = [(one.name, fingerprint(one.public_key)) for one in signers]
     return Verified(attestation, names, held is not None)
-
-
-def _digest(result: Result[Any, Any]) -> bytes:
-    return hashlib.sha256(signed_bytes(result)).digest()
 
 
 def _not_signing(signers: list[Signer], digest: bytes) -> list[str]:

@@ -17,12 +17,14 @@ from hushmine.net.channels import Channels
 from hushmine.net.handshake import Seating, open_channels
 from hushmine.net.relay_link import Peer, RelayLink
 from hushmine.net.signatures import fingerprint
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import SecureJoint
 from hushmine.secure.protocols import SumProtocol
 
 _KEY_BYTES = 32
 _MODULUS = 2 ** (8 * _KEY_BYTES)
 _KEY_NOTICE = struct.Struct(">I32s")
+_GROUP_KEY = Opening("group key", "The sum of one random number from each member.")
 
 
 class Meeting:
@@ -67,7 +69,7 @@ class Meeting:
             value += secrets.randbelow(_MODULUS)  # R
         joint = SecureJoint(channels, SumProtocol())
         bound = (joint.size + 1) * _MODULUS
-        (total,) = joint.sum(np.array([value], dtype=object), bound=bound, step="group key")
+        (total,) = joint.sum(np.array([value], dtype=object), bound=bound, opening=_GROUP_KEY)
         generation = max(_KEY_NOTICE.unpack(one)[0] for one in notices) + 1
         made = GroupKey(generation % 2**32, (total % _MODULUS).to_bytes(_KEY_BYTES))
         self._keep(made)

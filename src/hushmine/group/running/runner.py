@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from hushmine.data import Data, Table
+from hushmine.data import Data
 from hushmine.feedback import Feedback
 from hushmine.group import transitions
 from hushmine.group.client import RelayClient, local_failure
@@ -18,9 +18,13 @@ from hushmine.group.running.attestation import attest
 from hushmine.group.running.meeting import Meeting
 from hushmine.group.storage import archive, home, job_folders
 from hushmine.group.storage.store import Snapshot
+from hushmine.jobs.csv_files import write_csv
 from hushmine.jobs.documents import to_json
+from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.jobs.run import run_in_group
+from hushmine.jobs.settings import JobSettings
+from hushmine.privacy.accounting import Accountant
 from hushmine.secure.joint import SecureJoint
 
 
@@ -72,7 +76,11 @@ class JobRunner:
             feedback=replace(self._outer, note=self._note, progress=self._progress),
         )
         result = run_in_group(
-            self._job, loaded.data, self._joint, self._snapshot.membership.name_key
+            self._job,
+            loaded.data,
+            self._joint,
+            self._snapshot.membership.name_key,
+            Accountant(self._job.cap),
         )
         self._outer.progress("Signing")
         result = attest(result, self._snapshot, self._tracked, channels)
@@ -93,12 +101,9 @@ class JobRunner:
         place, document = job_folders.job_folder(folder, self._id), to_json(result)
         with home.replacing(place / archive.DOCUMENT) as file:
             file.write(document)
-        if isinstance(data, Table):
-            from hushmine.jobs.clusters.labels import label_frames
-            from hushmine.jobs.csv_files import write_csv
-
-            with home.replacing(place / archive.LABELS) as file:
-                write_csv(label_frames(data, result.labels[0]), file)
+        for stem, frames in kind_of(self._job).own_tables(data, result.own[0]).items():
+            with home.replacing(place / f"{stem}.csv") as file:
+                write_csv(frames, file)
         record = archive.Record(
             id=self._id,
             dataset=self._tracked.request.dataset,
@@ -126,7 +131,7 @@ class JobRunner:
 def run_as_requester(
     client: RelayClient,
     dataset: str,
-    job: policy.Job,
+    job: JobSettings,
     loaded: sharing.Loaded,
     timeout: float,
     feedback: Feedback,

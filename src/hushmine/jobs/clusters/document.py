@@ -23,10 +23,6 @@ def load(job: ClusterJob, document: bytes) -> Clusters:
     return found
 
 
-def pooled_bytes(found: Clusters) -> bytes:
-    return msgspec.msgpack.encode(found, order="sorted")
-
-
 def tables(job: ClusterJob, found: Clusters) -> dict[str, pl.DataFrame]:
     def by_column(values: Sequence[Sequence[float]], **leading: Sequence[Any]) -> pl.DataFrame:
         front = {unused_name(name, found.columns): column for name, column in leading.items()}

@@ -9,6 +9,7 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.data import Array, Floats
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint, impossible
 from hushmine.secure.reals import Blur, to_fixed
 
@@ -16,6 +17,9 @@ from hushmine.secure.reals import Blur, to_fixed
 _FRACTION = 460
 _LARGEST = to_fixed(2 * limits.MAX_MAGNITUDE, _FRACTION)
 _BOUND = limits.MAX_ROWS * _LARGEST**2
+
+COLUMN_MOMENTS = Opening("column moments", "The rows' number, and each column's mean and variance.")
+DIRECTION_MOMENTS = Opening("direction moments", "On a sphere, the same of the rows' directions.")
 
 
 class PartMoments(NamedTuple):
@@ -57,7 +61,7 @@ class Moments:
             squares = squares - (-total * total // part.rows) + np.array(scatters, object)
         return cls(rows, sums, squares)
 
-    def pooled(self, joint: Joint, step: str, places: list[int]) -> "Moments":
+    def pooled(self, joint: Joint, opening: Opening, places: list[int]) -> "Moments":
         """`places` puts the columns in the job's order, for the transcript."""
 
         def unpack(total: Array) -> Moments:
@@ -67,7 +71,7 @@ class Moments:
                 or max(moments.squares) > moments.rows * _LARGEST**2
                 or any(moments.rows * moments.squares < moments.sums**2)
             ):
-                raise impossible(step)
+                raise impossible(opening.name)
             return moments
 
         def describe(total: Array) -> dict[str, object]:
@@ -76,7 +80,7 @@ class Moments:
             return {"rows": moments.rows, "means": mean, "variances": variance}
 
         own = np.concatenate([np.array([self.rows], object), self.sums, self.squares])
-        return unpack(joint.sum(own, bound=_BOUND, signed=True, step=step, describe=describe))
+        return unpack(joint.sum(own, bound=_BOUND, signed=True, opening=opening, describe=describe))
 
     def without(self, own: "Moments") -> "Moments":
         return Moments(self.rows - own.rows, self.sums - own.sums, self.squares - own.squares)

@@ -14,7 +14,7 @@ from hushmine.jobs.clusters.decisions import decide_floats
 from hushmine.jobs.clusters.findings import Findings
 from hushmine.jobs.clusters.frame import Frame
 from hushmine.jobs.clusters.geometry import column_factors, with_direction
-from hushmine.jobs.clusters.moments import Moments, divisors_from
+from hushmine.jobs.clusters.moments import COLUMN_MOMENTS, DIRECTION_MOMENTS, Moments, divisors_from
 from hushmine.jobs.clusters.queries import Pool
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.secure.joint import Joint
@@ -36,7 +36,7 @@ def prepare(joint: Joint, job: ClusterJob, table: Table) -> tuple[Pool, Findings
     parts = fixed_parts(table.rows, table.count, view)
 
     def pooled_columns(own: Moments) -> Moments:
-        pooled = own.pooled(joint, "column moments", places)
+        pooled = own.pooled(joint, COLUMN_MOMENTS, places)
         _note_other_units(joint, table, own, pooled)
         return pooled
 
@@ -55,7 +55,7 @@ def prepare(joint: Joint, job: ClusterJob, table: Table) -> tuple[Pool, Findings
         moments = pooled_columns(own)
         spread = moments.spread
     else:
-        moments = own.pooled(joint, "direction moments", places)
+        moments = own.pooled(joint, DIRECTION_MOMENTS, places)
     if moments.rows < job.k:
         cause = f"k is {job.k}, but the data has only {counted(moments.rows, 'usable row')}"
         raise InputError(f"{table.name}: {cause} (n_samples={moments.rows}).", public=cause)

@@ -22,9 +22,12 @@ from hushmine.jobs.clusters.queries import FARTHEST, Algorithm, Pool
 from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.clusters.solution import Solution
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint, impossible
 from hushmine.secure.reals import Blur
 
+BLOCK_SSE = Opening("block SSE", "For each k on a sphere, an error figure.")
+SIZES_AND_SSE = Opening("sizes and SSE", "The size of each cluster, and one error figure (SSE).")
 _SSE_BOUND = 2 ** (SUM_FRACTION + 1000)
 
 
@@ -94,7 +97,7 @@ def _open_block_errors(job: ClusterJob, pool: Pool, drafts: list[Clusters]) -> l
     pooled = pool.joint.sum(
         own,
         bound=TOTAL_BOUND,
-        step="block SSE",
+        opening=BLOCK_SSE,
         describe=lambda opened: {"sse": opened / unit},
     )
     return list((pooled / unit).tolist())
@@ -125,7 +128,7 @@ def _open_sizes_and_sse(
     def describe(opened: Array) -> dict[str, object]:
         return {"sizes": opened[:-1], "sse": opened[-1] / 2**SUM_FRACTION}
 
-    *sizes, sse = joint.sum(own, bound=_SSE_BOUND, step="sizes and SSE", describe=describe)
+    *sizes, sse = joint.sum(own, bound=_SSE_BOUND, opening=SIZES_AND_SSE, describe=describe)
     if sum(sizes) != draft.rows:
         raise impossible("sizes and SSE")
     return sizes, sse / 2**SUM_FRACTION

@@ -18,11 +18,13 @@ from hushmine.compute import read_only
 from hushmine.data import Array, Floats, Ints, Shard, add_up
 from hushmine.jobs.clusters import tally
 from hushmine.jobs.clusters.frame import TOTAL_BOUND, Frame, Totals
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint, impossible
 
 R = TypeVar("R")
 
 STEP = "cluster totals"
+CLUSTER_TOTALS = Opening(STEP, "At each step, each working cluster's count, sums and spread.")
 MAX_VALUES = 4 * limits.MAX_CENTER_VALUES
 """In one question or answer."""
 _MAX_QUESTIONS = 200_000
@@ -126,7 +128,7 @@ class Pool:
 
     def _pooled(self, own: Ints) -> Ints:
         pooled = self.joint.sum(
-            own, bound=TOTAL_BOUND, signed=True, step=STEP, describe=self._describe
+            own, bound=TOTAL_BOUND, signed=True, opening=CLUSTER_TOTALS, describe=self._describe
         )
         if not (own[:, -2] <= pooled[:, -2]).all() or pooled[:, -2].max() > self.rows:
             raise impossible(STEP)

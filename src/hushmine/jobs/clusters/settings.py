@@ -1,11 +1,11 @@
 """What a clustering job asks for."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.jobs.settings import JobSettings
-from hushmine.settings import require_between, require_one_of
+from hushmine.settings import Setting, require_between, require_one_of
 from hushmine.text import canonical
 
 Algorithm = Literal["kmeans", "bisecting"]
@@ -17,23 +17,69 @@ DEFAULT_TOLERANCE = 1e-4
 MAX_SEED = 2**63 - 1
 
 
+ALGORITHMS = {"kmeans": "k-means", "bisecting": "bisecting k-means"}
+DISTANCES = {
+    "euclidean": "Euclidean distance",
+    "cosine": "cosine distance",
+    "geo": "distance on the globe",
+}
+
+
 class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
-    columns: tuple[str, ...]
+    columns: Annotated[
+        tuple[str, ...], Setting("Columns", option=None, names_columns=True, may_vary="noisy")
+    ]
     """Under `geo`: latitude, then longitude."""
-    k: int
-    k_from: int | None = None
+    k: Annotated[int, Setting("Clusters (k)", option=None, may_vary="always")]
+    k_from: Annotated[
+        int | None, Setting("Fewest clusters to try", option=None, may_vary="always")
+    ] = None
     """Try every k from here up to `k`, and keep the best."""
-    algorithm: Algorithm = "kmeans"
-    distance: Distance = "euclidean"
-    scale: bool = False
-    init: tuple[tuple[float, ...], ...] | None = None
-    trials: int = DEFAULT_TRIALS
-    split: Split = "largest"
-    seed: int = 0
-    starts: int | None = None
+    algorithm: Annotated[Algorithm, Setting("Algorithm", choices=ALGORITHMS, may_vary="always")] = (
+        "kmeans"
+    )
+    distance: Annotated[
+        Distance, Setting("Distance", option=None, choices=DISTANCES, may_vary="always")
+    ] = "euclidean"
+    scale: Annotated[
+        bool,
+        Setting("Scale the columns", "Divide each column by its spread first.", may_vary="always"),
+    ] = False
+    init: Annotated[
+        tuple[tuple[float, ...], ...] | None,
+        Setting("Starting centers", option=None, may_vary="always"),
+    ] = None
+    trials: Annotated[
+        int,
+        Setting(
+            "Tries for each split",
+            "Bisecting: tries for each split.",
+            section="Tuning",
+            metavar="N",
+            may_vary="always",
+        ),
+    ] = DEFAULT_TRIALS
+    split: Annotated[
+        Split,
+        Setting(
+            "Cluster to split next",
+            "Bisecting: which cluster is split next.",
+            section="Tuning",
+            choices={"largest": "the one with most rows", "sse": "the one with the largest SSE"},
+            may_vary="always",
+        ),
+    ] = "largest"
+    seed: Annotated[
+        int, Setting("Seed", "Steers the search.", section="Tuning", metavar="N", may_vary="always")
+    ] = 0
+    starts: Annotated[int | None, Setting("Starts", option=None, may_vary="always")] = None
     """k-means: how many sets of starting centers to try. By default, more on small data."""
-    max_iterations: int | None = None
-    tolerance: float = DEFAULT_TOLERANCE
+    max_iterations: Annotated[
+        int | None, Setting("Most iterations", option=None, may_vary="always")
+    ] = None
+    tolerance: Annotated[float, Setting("Tolerance", option=None, may_vary="always")] = (
+        DEFAULT_TOLERANCE
+    )
     """Iterations end when SSE falls by less than this share. Not used with `init`."""
 
     def __post_init__(self) -> None:
@@ -67,6 +113,10 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
             raise InputError("--geo takes two columns, LAT,LON, and does not go with --scale.")
         if self.init is not None:
             self._check_init(self.init)
+
+    @property
+    def method(self) -> str:
+        return f"{ALGORITHMS[self.algorithm]}, {DISTANCES[self.distance]}"
 
     @property
     def k_values(self) -> range:

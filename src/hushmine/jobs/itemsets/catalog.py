@@ -12,10 +12,15 @@ from hushmine.errors import InputError, ProtocolError
 from hushmine.jobs.itemsets.counting import OwnItems, item_counts
 from hushmine.jobs.itemsets.hashes import frequent_hashes, keyed_hashes, places_in
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint, impossible
 from hushmine.text import counted
 
 _ITEMS_IN_NOTE = 10
+ITEM_COUNTS = Opening("item counts", "The pooled count of each frequent item.")
+ITEM_NAMES = Opening(
+    "item names", "The names of the items that are frequent in the pooled data, and of no others."
+)
 
 
 class Catalog(NamedTuple):
@@ -79,7 +84,7 @@ def _open_counts_and_lengths(
     counts, weighted_lengths = joint.sum(
         own,
         bound=rows * limits.MAX_ITEM_BYTES,
-        step="item counts",
+        opening=ITEM_COUNTS,
         describe=lambda total: {
             "values": total[:, 0].tolist(),
             "name_lengths": (total[:, 1] // total[:, 0].clip(1)).tolist(),
@@ -109,7 +114,7 @@ def _open_names(joint: Joint, holding: _Holding, counts: Ints, lengths: Ints) ->
     total = joint.sum(
         own,
         bound=255 * int(counts.max(initial=0)),
-        step="item names",
+        opening=ITEM_NAMES,
         describe=lambda total: {"names": decode(total)},
     )
     return decode(total)

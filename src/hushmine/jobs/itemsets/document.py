@@ -50,8 +50,8 @@ def fields(job: ItemsetJob, found: Itemsets) -> dict[str, Any]:
     return {"rows": found.rows, _kind(job): shown, "tree": _tree(found, found.spellings)}
 
 
-def pooled_bytes(found: Itemsets) -> bytes:
-    return msgspec.msgpack.encode((found.rows, _tree(found, [])))
+def pooled(found: Itemsets) -> dict[str, Any]:
+    return {"rows": found.rows, "tree": _tree(found, [])}
 
 
 def tables(job: ItemsetJob, found: Itemsets) -> dict[str, "pl.DataFrame"]:
@@ -75,7 +75,8 @@ def load(job: ItemsetJob, document: bytes) -> Itemsets:
     except ProtocolError:
         raise InputError("its counts contradict one another") from None
     found = Itemsets.chosen_from(job, lattice, keys, spellings)
-    shown, other = (stored.rules, stored.itemsets)[:: 1 if job.wants_rules else -1]
+    shown = stored.rules if job.wants_rules else stored.itemsets
+    other = stored.itemsets if job.wants_rules else stored.rules
     if other or not shown or not _same_rows(shown, _shown_json(job, found)):
         raise InputError(f"its {_kind(job)} do not follow from its counts")
     return found

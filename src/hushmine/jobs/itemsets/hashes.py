@@ -15,9 +15,14 @@ import numpy as np
 from hushmine import limits
 from hushmine.data import Array, Ints
 from hushmine.jobs.itemsets.support import too_much
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint, impossible
 
-_STEP = "hash prefixes"
+HASH_PREFIXES = Opening(
+    "hash prefixes",
+    "Which beginnings of the items' coded names are common. A member who guesses a rare item's "
+    "name can sometimes tell from this that someone holds it.",
+)
 _HASH_BITS = 64
 _FIRST_BITS = 16
 _BYTE, _HALF_BYTE = 8, 4
@@ -91,7 +96,7 @@ class _Search:
             return {"tested": len(passed), "passed": patterns}
 
         return self.joint.at_least(
-            totals.ravel(), self.threshold, step=_STEP, describe=describe
+            totals.ravel(), self.threshold, opening=HASH_PREFIXES, describe=describe
         ).reshape(shape)
 
     def test_whole(self, spelled: Array) -> Array:
@@ -103,7 +108,9 @@ class _Search:
             hashes = [_hex(value, _HASH_BITS) for value in spelled[passed]]
             return {"tested": len(passed), "passed": hashes}
 
-        passed = self.joint.at_least(totals, self.threshold, step=_STEP, describe=describe)
+        passed = self.joint.at_least(
+            totals, self.threshold, opening=HASH_PREFIXES, describe=describe
+        )
         found: Array = spelled[passed]
         return found
 
@@ -116,7 +123,7 @@ def _spell(prefixes: Array, digits: Array, bits: int) -> Array:
         choices = np.bincount(flat >> bits, minlength=len(passed))
         repeats = choices[origins]
         if repeats.sum() > _MAX_SPELLED:
-            raise impossible(_STEP)
+            raise impossible(HASH_PREFIXES.name)
         shifts = (np.cumsum(choices) - choices)[origins] - (np.cumsum(repeats) - repeats)
         picked = flat[np.repeat(shifts, repeats) + np.arange(repeats.sum())]
         values = (picked & ((1 << bits) - 1)).astype(np.uint64)

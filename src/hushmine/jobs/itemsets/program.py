@@ -11,7 +11,18 @@ from hushmine.jobs.itemsets.lattice import GrowingLattice
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.itemsets.support import pooled_baskets
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint
+
+FREQUENT_CANDIDATES = Opening(
+    "frequent candidates",
+    "For each combination of frequent items that is tested, a yes or no: is it frequent in the "
+    "pooled data?",
+)
+ITEMSET_COUNTS = Opening(
+    "itemset counts",
+    "The pooled count of each frequent combination, never under min_cell. Rules follow from these.",
+)
 
 
 def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> Itemsets:
@@ -30,14 +41,14 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
             passed = joint.at_least(
                 own_counts,
                 threshold,
-                step="frequent candidates",
+                opening=FREQUENT_CANDIDATES,
                 describe=partial(transcript.tested, candidates, items.keys),
             ).nonzero()[0]
             frequent.make_room(len(passed))
             counts = joint.sum(
                 own_counts[passed],
                 bound=rows,
-                step="itemset counts",
+                opening=ITEMSET_COUNTS,
                 describe=partial(transcript.counted, candidates, items.keys, passed),
             )
             frequent.add(*candidates.take(passed), counts)

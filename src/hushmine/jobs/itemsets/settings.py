@@ -1,15 +1,13 @@
 """What a job on baskets asks for: itemsets or, given a confidence, rules."""
 
-from typing import Any, Literal, Self, get_args
-
-import msgspec
+from functools import partial
+from typing import Annotated, Any, Literal, get_args
 
 from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.settings import JobSettings
-from hushmine.settings import require_between, require_one_of
-from hushmine.text import counted
+from hushmine.settings import Setting, require_between, require_one_of
 
 Keep = Literal["all", "closed", "maximal"]
 Sort = Literal["support", "length", "confidence", "lift", "leverage", "conviction", "p_value"]
@@ -18,23 +16,72 @@ RULE_SORTS: tuple[Sort, ...] = get_args(Sort)
 ITEMSET_SORTS: tuple[Sort, ...] = ("support", "length")
 
 
-class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
-    min_support: Ratio
-    case_sensitive: bool = False
-    min_length: int = 1
-    max_length: int | None = None
-    """A rule's length counts the items on both its sides."""
-    keep: Keep = "all"
-    sort: Sort = "support"
+def _setting(label: str, help_text: str = "", **more: Any) -> Setting:
+    return Setting(label, help_text, may_vary="always", **more)
 
-    min_confidence: Ratio | None = None
+
+def _share(label: str, help_text: str, metavar: str) -> Setting:
+    parse = partial(Ratio.parse, name=label.lower().replace("minimum ", "--min-"))
+    return _setting(label, help_text, metavar=metavar, parse=parse, show=Ratio.percent)
+
+
+_for_itemsets = partial(_setting, section="Itemsets", metavar="N")
+_for_rules = partial(_setting, section="Rules")
+
+RULE_SETTINGS = (
+    *("min_confidence", "min_lift", "if_items", "then_items", "max_consequents", "non_redundant"),
+)
+
+
+class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
+    min_support: Annotated[
+        Ratio, _share("Minimum support", "The least share of all baskets, as 0.01 or 1%.", "S")
+    ]
+    case_sensitive: Annotated[bool, _setting("Letter case matters", option=None)] = False
+    min_length: Annotated[int, _for_itemsets("Fewest items", "At least N items.")] = 1
+    max_length: Annotated[int | None, _for_itemsets("Most items", "At most N items.")] = None
+    """A rule's length counts the items on both its sides."""
+    keep: Annotated[Keep, _setting("Itemsets to keep", option=None)] = "all"
+    sort: Annotated[Sort, _setting("Sorted by", option=None)] = "support"
+
+    min_confidence: Annotated[
+        Ratio | None,
+        _share(
+            "Minimum confidence",
+            "How often the consequents must come with the antecedents, as 0.5 or 50%.",
+            "C",
+        ),
+    ] = None
     """None for plain itemsets. The fields below it apply to rules only."""
-    min_lift: Ratio | None = None
-    if_items: tuple[str, ...] = ()
-    """A rule's antecedents must include all of these."""
-    then_items: tuple[str, ...] = ()
-    max_consequents: int | None = None
-    non_redundant: bool = False
+    min_lift: Annotated[
+        Ratio | None,
+        _for_rules(
+            "Minimum lift",
+            "The least lift.",
+            metavar="L",
+            parse=partial(Ratio.parse, name="--min-lift"),
+        ),
+    ] = None
+    if_items: Annotated[
+        tuple[str, ...],
+        _for_rules("Required antecedents", "A required antecedent.", option="--if", metavar="ITEM"),
+    ] = ()
+    then_items: Annotated[
+        tuple[str, ...],
+        _for_rules(
+            "Required consequents", "A required consequent.", option="--then", metavar="ITEM"
+        ),
+    ] = ()
+    max_consequents: Annotated[
+        int | None, _for_rules("Most consequents", "At most N consequents.", metavar="N")
+    ] = None
+    non_redundant: Annotated[
+        bool,
+        _for_rules(
+            "Leave out redundant rules",
+            "Drop a rule if one with only some of its antecedents is as confident.",
+        ),
+    ] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,12 +119,7 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
             return limits.MAX_FREQUENT_ITEMS
         return self.max_length + (self.keep != "all")
 
-    def but(self, **changes: Any) -> Self:
-        """The job with some values changed, checked afresh."""
-        return type(self)(**msgspec.structs.asdict(self) | changes)
-
     def in_words(self) -> list[str]:
-        """Every setting of its own, as sentences."""
         kind = "itemsets" if self.keep == "all" else f"{self.keep} itemsets"
         frequent = f"the {kind} that are in at least {self.min_support.percent()} of all baskets"
         if self.min_confidence is None:
@@ -85,33 +127,9 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
         else:
             confidence = self.min_confidence.percent()
             lines = [f"Find the rules of confidence {confidence} or more among {frequent}."]
-        if conditions := self._conditions():
-            lines.append(f"Keep only those with {'; '.join(conditions)}.")
         if self.keep != "all" and self.max_length is not None:
             lines.append(f"To tell which are {self.keep}, those one item longer are found too.")
-        if self.non_redundant:
-            lines.append(
-                "Leave out a rule if one with only some of its antecedents is as confident."
-            )
-        if self.sort != "support":
-            lines.append(f"Sort by {self.sort}.")
-        lines.append(f"Letter case {'matters' if self.case_sensitive else 'is ignored'} in names.")
         return lines
-
-    def _conditions(self) -> list[str]:
-        conditions = []
-        if self.min_length > 1:
-            conditions.append(f"at least {self.min_length} items")
-        if self.max_length is not None:
-            conditions.append(f"at most {counted(self.max_length, 'item')}")
-        if self.max_consequents is not None:
-            conditions.append(f"at most {counted(self.max_consequents, 'consequent')}")
-        if self.min_lift is not None:
-            conditions.append(f"a lift of {self.min_lift} or more")
-        for side, names in (("antecedents", self.if_items), ("consequents", self.then_items)):
-            if names:
-                conditions.append(f"{' and '.join(map(repr, names))} among the {side}")
-        return conditions
 
 
 def keep_of(*, closed: bool, maximal: bool) -> Keep:

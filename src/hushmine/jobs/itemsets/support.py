@@ -9,13 +9,16 @@ from hushmine import limits
 from hushmine.data import Baskets
 from hushmine.errors import InputError, RefusedError
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint, impossible
 from hushmine.text import counted
+
+BASKETS = Opening("baskets", "The total number of baskets.")
 
 
 def pooled_baskets(joint: Joint, job: ItemsetJob, baskets: Baskets) -> int:
     _require_fit(job, baskets)
-    rows = int(joint.sum(np.array([baskets.count]), bound=limits.MAX_ROWS, step="baskets")[0])
+    rows = int(joint.sum(np.array([baskets.count]), bound=limits.MAX_ROWS, opening=BASKETS)[0])
     if rows < joint.size * job.min_cell:
         raise impossible("baskets")
     if job.min_support.of(rows) < job.min_cell:

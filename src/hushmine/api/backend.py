@@ -2,36 +2,49 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hushmine import limits
 from hushmine.data import Baskets, Data, Kind, Table
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
+from hushmine.jobs import disclosure
 from hushmine.jobs.result import Mode, Result
-from hushmine.jobs.run import Job, default_min_cell, run_local
+from hushmine.jobs.run import default_min_cell, run_local
+from hushmine.jobs.settings import JobSettings
 from hushmine.secure.rehearsal import check_size
+from hushmine.selection import Selection
+from hushmine.settings import build
 from hushmine.sources import Reading, ReadOptions, read_baskets, read_table, source_name
 from hushmine.text import canonical
 
 if TYPE_CHECKING:
     from hushmine.group.member import Member
 
+JobT = TypeVar("JobT", bound=JobSettings)
+
 _Reader = Callable[..., tuple[Data, Reading]]
 
 
 @dataclass(frozen=True)
-class Venue:
+class Backend:
     mode: Mode
     data: Sequence[Any]
     """Each local source, as a `Table` or as `Baskets`."""
     readings: Sequence[Reading]
     """How each was read; none in a group, where that was settled by `share`."""
     default_min_cell: int
-    run: Callable[[Job, Feedback], Result[Any, Any]]
+    run: Callable[[JobSettings, Feedback], Result[Any, Any]]
+    plan: Callable[[JobSettings], disclosure.Sheet]
+    submit: Callable[[JobSettings], str] | None = None
+    """In a group: leave a request, and give its id."""
 
-    def min_cell(self, asked: int | None) -> int:
-        return self.default_min_cell if asked is None else asked
+    def job(self, settings: type[JobT], /, **given: Any) -> JobT:
+        """A job from its settings by name, with the defaults that follow from this data."""
+        if given.get("min_cell") is None:
+            given["min_cell"] = self.default_min_cell
+        return build(settings, **given)
 
     def columns(self, asked: Sequence[str] | None = None) -> tuple[str, ...]:
         """A table job's columns, as the first source spells them."""
@@ -40,40 +53,51 @@ class Venue:
         return tuple(spelling.get(canonical(name), name) for name in asked or table.columns)
 
 
-def local_venue(sources: Sequence[Any], kind: Kind, options: ReadOptions) -> Venue:
+def local_backend(
+    sources: Sequence[Any], kind: Kind, options: ReadOptions, selection: Selection
+) -> Backend:
     read: _Reader = read_table if kind == "table" else read_baskets
     if len(sources) == 1:
         alone, reading = read(sources[0], options)
-        return venue_on([alone], [reading])
+        return backend_on([alone], [reading])
     check_size(len(sources))
     sites = (_read_site(read, one, options, f"site {n}") for n, one in enumerate(sources, 1))
     data, readings = zip(*sites, strict=True)
     _require_headers_alike(data, readings)
     if kind == "table":
         _require_same_columns(data)
-    return venue_on(data, readings)
+    return backend_on(data, readings)
 
 
-def venue_on(data: Sequence[Data], readings: Sequence[Reading]) -> Venue:
-    return Venue(
+def backend_on(data: Sequence[Data], readings: Sequence[Reading]) -> Backend:
+    return Backend(
         "alone" if len(data) == 1 else "rehearsal",
         data,
         readings,
         default_min_cell(len(data)),
         lambda job, feedback: run_local(job, data, feedback),
+        partial(_local_plan, data),
     )
 
 
-def group_venue(
+def _local_plan(data: Sequence[Data], job: JobSettings) -> disclosure.Sheet:
+    where = "Mined alone" if len(data) == 1 else "A rehearsal on this machine, one member each"
+    who = {"Who takes part": [f"{where}: {', '.join(one.name for one in data)}."]}
+    return disclosure.sheet(job, len(data), who, {})
+
+
+def group_backend(
     member: "Member", dataset: str, kind: Kind, timeout: float = limits.DEFAULT_TIMEOUT
-) -> Venue:
+) -> Backend:
     shared = member.load(dataset, kind)
-    return Venue(
+    return Backend(
         "group",
         [shared.data],
         [],
         shared.min_cell,
         lambda job, feedback: member.run(dataset, job, timeout=timeout, feedback=feedback),
+        partial(_local_plan, [shared.data]),
+        partial(member.submit, dataset, timeout=timeout),
     )
 
 

@@ -1,0 +1,57 @@
+"""Frequent itemsets and rules as a kind of job."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from hushmine.data import Baskets
+from hushmine.jobs.itemsets import document
+from hushmine.jobs.itemsets.catalog import ITEM_COUNTS, ITEM_NAMES
+from hushmine.jobs.itemsets.hashes import HASH_PREFIXES
+from hushmine.jobs.itemsets.program import FREQUENT_CANDIDATES, ITEMSET_COUNTS, mine
+from hushmine.jobs.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.itemsets.support import BASKETS
+from hushmine.jobs.kind import JobKind, Outcome
+from hushmine.privacy.openings import Opening
+from hushmine.secure.joint import Joint
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class ItemsetMining(JobKind[ItemsetJob, Itemsets]):
+    settings = ItemsetJob
+    reads = "baskets"
+    action = "Find itemsets and rules"
+    about = "Items that often come together, and what they predict."
+    unsigned = ("itemsets", "rules", "tree.spellings")
+
+    def title(self, job: ItemsetJob) -> str:
+        return "rules" if job.wants_rules else "itemsets"
+
+    def in_words(self, job: ItemsetJob) -> list[str]:
+        return job.in_words()
+
+    def openings(self, job: ItemsetJob) -> Sequence[Opening]:
+        names = [HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES]
+        return [BASKETS, *names, FREQUENT_CANDIDATES, ITEMSET_COUNTS]
+
+    def run(
+        self, joint: Joint, job: ItemsetJob, data: Baskets, name_key: bytes
+    ) -> Outcome[Itemsets]:
+        return Outcome(mine(joint, job, data, name_key))
+
+    def fields(self, job: ItemsetJob, found: Itemsets) -> dict[str, Any]:
+        return document.fields(job, found)
+
+    def pooled(self, job: ItemsetJob, found: Itemsets) -> dict[str, Any]:
+        return document.pooled(found)
+
+    def load(self, job: ItemsetJob, stored: bytes, version: int) -> Itemsets:
+        return document.load(job, stored)
+
+    def tables(self, job: ItemsetJob, found: Itemsets) -> dict[str, "pl.DataFrame"]:
+        return document.tables(job, found)
+
+
+KIND = ItemsetMining()
