@@ -65,7 +65,7 @@ def read(path, choice):
         table, _ = read_table(path, options)
         rows = np.concatenate(list(table.rows.map(np.asarray)))
         assert rows.shape == (table.count, len(table.columns))
-        assert np.isfinite(rows).all()
+        assert not np.isinf(rows).any()
         assert sum(part.usable.sum() for part in table.index()) == table.count
         assert all(part.ids is None or len(part.ids) == len(part.usable) for part in table.index())
     with suppress(InputError):

@@ -1,6 +1,7 @@
 """A member's rows as job programs see them, wherever they are kept."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmine.errors import InputError
-from hushmine.text import canonical
+from hushmine.text import canonical, value_name
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,6 +22,10 @@ Array = NDArray[Any]
 Part_co = TypeVar("Part_co", covariant=True)
 Part = TypeVar("Part")
 R = TypeVar("R")
+
+BOOLEAN_LEVELS = ("false", "true")
+NO_KEY = 0
+"""What `Table.keys` gives for a blank cell."""
 
 
 class Shard(Protocol[Part_co]):
@@ -39,6 +44,9 @@ class Shard(Protocol[Part_co]):
     def view(self, function: Callable[[Part_co], R]) -> "Shard[R]":
         """As `derive`, for a cheap function whose results are not worth storing."""
 
+    def paired(self, extras: Sequence[R]) -> "Shard[tuple[Part_co, R]]":
+        """Each part together with a value of its own. As cheap as `view`."""
+
     def regroup(self, destination: Callable[[Floats], Ints], parts: int) -> "Shard[Floats]":
         """Move each row of these 2-D parts to the new part that `destination` gives it."""
 
@@ -55,6 +63,9 @@ class MemoryShard(Shard[Part]):
         return MemoryShard(list(self.map(function)))
 
     view = derive
+
+    def paired(self, extras: Sequence[R]) -> "MemoryShard[tuple[Part, R]]":
+        return MemoryShard(list(zip(self.parts, extras, strict=True)))
 
     def regroup(
         self: "MemoryShard[Any]", destination: Callable[[Floats], Ints], parts: int
@@ -112,31 +123,124 @@ class RowIndex(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """Numbers and categories, with gaps. Ids and free text are never among its columns."""
+
     name: str
     """What local messages call the source. It never holds a password."""
     columns: tuple[str, ...]
     count: int
-    """The number of usable rows."""
+    """The number of rows."""
     rows: Shard[Floats]
-    """The usable rows: finite, C-contiguous float64. They may be the user's own array."""
+    """C-contiguous float64, and perhaps the user's own array. NaN is a gap, a category holds
+    the index of its level, and nothing is infinite."""
     index: Callable[[], Iterator[RowIndex]] = field(repr=False)
     """One `RowIndex` for each part of `rows`."""
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    """Each category's levels at this member, sorted by canonical name. Male and male are two."""
+    may_have_gaps: bool = False
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """Rows that a selection left out, by cause."""
+    empty: frozenset[str] = frozenset()
+    """Columns with no value at this member. Another member may hold either type in them."""
+    booleans: frozenset[str] = frozenset()
+    """Columns that hold 0 for false and 1 for true, whether as numbers or as a category."""
+    widths: Mapping[str, int] = field(default_factory=dict)
+    """The digits of numbers that the source fills with zeros, as in 007."""
+    first_row: int = 1
+    """The source's own number for the first row of `index`."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """The source's other columns, each with the reason."""
+    skipped_keys: Callable[[str], Shard[Ints]] | None = field(default=None, repr=False)
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        """The numeric columns that hold anything."""
+        others = self.empty.union(self.levels)
+        return tuple(name for name in self.columns if name not in others)
+
+    def spell(self, column: str, value: float) -> str:
+        """A value of `rows`, other than a gap, as the name of a level."""
+        if column in self.booleans:
+            return BOOLEAN_LEVELS[int(value)]
+        if column in self.levels:
+            return self.levels[column][int(value)]
+        return value_name(value).zfill(self.widths.get(column, 0))
+
+    def keys(self, column: str) -> Shard[Ints]:
+        """For each row as read, a hash of its value in any column of the source, ids included."""
+        if self.skipped_keys and canonical(column) in map(canonical, self.skipped):
+            return self.skipped_keys(column)
+        one = self.select([column])
+        return one.rows.view(partial(_keys, one.levels.get(column)))
 
     def select(self, columns: Sequence[str]) -> "Table":
-        """The same usable rows under the given columns, matched by name."""
+        """The same rows under the given columns, matched by name."""
         position = {canonical(name): place for place, name in enumerate(self.columns)}
         if missing := [name for name in columns if canonical(name) not in position]:
-            lack = f"has no numeric column {', '.join(map(repr, missing))}"
-            raise InputError(
-                f"{self.name} {lack}. Its columns are {', '.join(self.columns)}. "
-                "Use --rename OLD=NEW if one has another name.",
-                public=f"its data {lack}",
-            )
+            raise self._lacks(missing)
         places = [position[canonical(name)] for name in columns]
-        if places == list(range(len(self.columns))):
-            return replace(self, columns=tuple(columns))
-        taken = self.rows.view(partial(np.take, indices=places, axis=1))
-        return replace(self, columns=tuple(columns), rows=taken)
+        old = {name: self.columns[place] for name, place in zip(columns, places, strict=True)}
+        rows = self.rows
+        if places != list(range(len(self.columns))):
+            rows = rows.view(partial(np.take, indices=places, axis=1))
+        return replace(
+            self,
+            columns=tuple(columns),
+            rows=rows,
+            levels={name: self.levels[old[name]] for name in old if old[name] in self.levels},
+            empty=frozenset(name for name in old if old[name] in self.empty),
+            booleans=frozenset(name for name in old if old[name] in self.booleans),
+            widths={name: self.widths[old[name]] for name in old if old[name] in self.widths},
+        )
+
+    def _lacks(self, missing: Sequence[str]) -> InputError:
+        lack = f"has no column {', '.join(map(repr, missing))}"
+        advice = "Use --rename OLD=NEW if one has another name."
+        for name, reason in self.skipped.items():
+            if canonical(name) == canonical(missing[0]):
+                advice = f"{name!r} was skipped ({reason}); --columns or --type brings it in."
+        return InputError(
+            f"{self.name} {lack}. Its columns are {', '.join(self.columns)}. {advice}",
+            public=f"its data {lack}",
+        )
+
+
+def _keys(levels: Sequence[str] | None, rows: Floats) -> Ints:
+    values, places = np.unique(rows[:, 0], return_inverse=True)
+    hashes = np.full(len(values), NO_KEY, np.int64)
+    for place, value in enumerate(values[~np.isnan(values)].tolist()):
+        name = canonical(levels[int(value)]) if levels else value_name(value)
+        digest = hashlib.blake2b(name.encode(), digest_size=8).digest()
+        hashes[place] = int.from_bytes(digest, signed=True)
+    return hashes[places]
+
+
+def complete_numbers(table: Table) -> Table:
+    """The numeric columns of the rows that have them all."""
+    if not table.numbers:
+        raise InputError(f"{table.name} has no numeric column.")
+    table = table.select(table.numbers)
+    if not table.may_have_gaps:
+        return table
+    masks = list(table.rows.map(_is_complete))
+
+    def index() -> Iterator[RowIndex]:
+        for where, mask in zip(table.index(), masks, strict=True):
+            usable = where.usable.copy()
+            usable[where.usable] = mask
+            yield where._replace(usable=usable)
+
+    count = sum(int(mask.sum()) for mask in masks)
+    rows = table.rows.view(_complete)
+    return replace(table, count=count, rows=rows, index=index, may_have_gaps=False)
+
+
+def _is_complete(rows: Floats) -> Array:
+    return np.asarray(~np.isnan(rows).any(axis=1))
+
+
+def _complete(rows: Floats) -> Floats:
+    return np.asarray(rows[_is_complete(rows)])
 
 
 class BasketPart(NamedTuple):

@@ -12,6 +12,7 @@ MAX_STUDY_BYTES = 2**22
 # Tables
 MAX_ROWS = 2**36
 MAX_COLUMNS = 4096
+MAX_LEVELS = 100_000  # Of one category, at one member.
 MAX_K = 2000
 MAX_K_RANGE = 100
 MAX_TRIALS = 100

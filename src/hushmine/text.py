@@ -1,13 +1,28 @@
 """How names are compared, and how text and numbers are shown."""
 
 import math
+import re
 import unicodedata
+from decimal import Decimal
+
+_DECIMAL = re.compile(r"(-?)(0|[1-9][0-9]*)?\.([0-9]+)")
 
 
 def canonical(name: str, *, case_sensitive: bool = False) -> str:
     """The spelling under which members match an item or a column."""
     composed = unicodedata.normalize("NFC", name).strip()
     return composed if case_sensitive else unicodedata.normalize("NFC", composed.casefold())
+
+
+def value_name(value: str | float) -> str:
+    """A value as an item or a level: 1, 1.0 and 1.00 are '1', and 007 keeps its zeros."""
+    text = value.strip() if isinstance(value, str) else format(Decimal(str(value)), "f")
+    parts = _DECIMAL.fullmatch(text)
+    if parts is None:
+        return text
+    sign, whole, fraction = parts.groups()
+    digits = f"{whole or 0}.{fraction.rstrip('0')}".removesuffix(".")
+    return digits if digits == "0" else sign + digits
 
 
 def printable(text: str) -> str:

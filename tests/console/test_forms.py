@@ -64,7 +64,7 @@ def test_a_mistake_gets_its_cause(client, north):
         ("submit", TABLE | {"k": "three"}, "must be a whole number"),
         ("submit", TABLE | {"k": ""}, "how many clusters"),
         ("submit", TABLE | {"column": ()}, "at least one column"),
-        ("submit", TABLE | {"column": "shoe size"}, "no numeric column 'shoe size'"),
+        ("submit", TABLE | {"column": "shoe size"}, "no column 'shoe size'"),
         ("submit", TABLE | {"min_cell": 1}, "floor for patients is min_cell 5"),
         ("review", TABLE | {"algorithm": "magic"}, "algorithm must be one of"),
         ("review", TABLE | {"dataset": "nothing"}, "no data set of this name"),

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from hushmine.data import complete_numbers
 from hushmine.errors import InputError
 from hushmine.sources import ReadOptions, read_baskets, read_table
 
@@ -43,7 +44,32 @@ def baskets_of(baskets):
 
 
 def table(source, **options):
+    """The numeric columns of the complete rows."""
+    return complete_numbers(typed(source, **options))
+
+
+def typed(source, **options):
     return read_table(source, ReadOptions(**options))[0]
+
+
+def columns_of(found):
+    """Each column as a list: numbers as floats, levels by name, and None for a gap."""
+    rows = np.concatenate(list(found.rows.map(np.copy)))
+    assert found.may_have_gaps == np.isnan(rows).any()
+
+    def shown(name, value):
+        if np.isnan(value):
+            return None
+        return found.spell(name, value) if name in found.levels else value
+
+    return {
+        name: [shown(name, value) for value in column.tolist()]
+        for name, column in zip(found.columns, rows.T, strict=True)
+    }
+
+
+def cells(source, **options):
+    return columns_of(typed(source, **options))
 
 
 def rows(source, **options):

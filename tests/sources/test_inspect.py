@@ -6,7 +6,7 @@ def test_a_table(tmp_path, cli):
     outcome = cli("inspect", path, "--rename", "old=a", "--exclude", "b")
     assert outcome.status == 0
     assert "skipped id (id), b (excluded), note (text)" in outcome.out
-    assert "2 usable rows; left out 1 row" in outcome.out
+    assert "3 rows; values missing: 1 in a" in outcome.out
     assert outcome.out.split()[-4:] == ["a", "1.5", "3", "4.5"]
 
 

@@ -70,7 +70,7 @@ def test_a_handful_of_baskets_is_not_taken_for_categories(tmp_path):
 def test_a_rename_that_matches_nothing_is_mentioned(cli, tmp_path):
     path = saved(tmp_path, "a\tb\n1\t2\n")
     shown = cli("inspect", path, "--delimiter=TAB", "--rename=A=c", "--rename=z=y").out
-    assert "using 2 columns: c, b" in shown
+    assert "2 columns of numbers: c, b" in shown
     assert "found no column called z\n" in shown
 
 

@@ -79,7 +79,7 @@ TEXTS = {
     "UTF-16": text("\t", end="\r\n").encode("utf-16"),
     "UTF-16 big-endian": ("\ufeff" + text()).encode("utf-16-be"),
     "Windows-1252": text(";").encode("cp1252"),
-    "gzip": gzip.compress(text().encode()),
+    "gzip": gzip.compress(text().encode(), mtime=0),
     "gzip of UTF-16": gzip.compress(text().encode("utf-16")),
 }
 

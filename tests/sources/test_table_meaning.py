@@ -52,11 +52,11 @@ def test_read_with_no_option(tmp_path, content, columns, expected):
         ("", "is empty"),
         (" \n\n,,\n", "is empty"),
         ("a,b\n", "no rows"),
-        ("a,b\n,\n", "no numeric column"),
+        ("a,b\n,\n", "no column of numbers or categories"),
         (random.Random(0).randbytes(5000), "binary"),
         (b"\x00\x01\x02\x03" * 50, "binary"),
         ("a,b\n1,2\n".encode("utf-16-le") + "10,2\n".encode("utf-16-le"), "--encoding"),
-        (gzip.compress(b"a,b\n" + b"1,2\n" * 999)[:-9], "gzip"),
+        (gzip.compress(b"a,b\n" + b"1,2\n" * 999, mtime=0)[:-9], "gzip"),
         (b"PK\x03\x04 not a workbook", "workbook"),
         (b"PAR1\x15 not parquet", "Parquet"),
         ("a,b\n1,2\n3,4x\n5,6\n", "row 3: column 'b' holds '4x', which is not a number"),
@@ -78,8 +78,7 @@ def test_read_with_no_option(tmp_path, content, columns, expected):
         ("a;b\n1,5;2,5\n3,5;4.5\n", "row 3: column 'b' holds '4.5', but the decimal mark"),
         ("a\n5%\n6%\n7\n", "row 4: column 'a' holds '7', but only some"),
         ("a,A\n1,2\n", "both called 'A'"),
-        ("a,b\nx,y\nz,w\n", "no numeric column: a (text), b (text)"),
-        ("a,b\n1,\n,2\n", "no usable row"),
+        ("a,b\nx,y\nz,w\n", "categories: a (id), b (id)"),
     ],
     ids=lambda value: repr(value)[:40],
 )
@@ -118,9 +117,9 @@ def test_options(tmp_path):
 def test_the_account_lists_what_was_used_and_left_out(tmp_path):
     lines = "".join(f"{n},p{n},{n + 1},{n * n if n else '?'},{n} kg\n" for n in range(30))
     told = account(read_table, saved(tmp_path, "id,name,n,x,weight\n" + lines))
-    assert "using 2 columns: n, x" in told
+    assert "2 columns of numbers: n, x" in told
     assert "skipped id (id), name (text), weight (text)" in told
-    assert "29 usable rows; left out 1 row with missing values (1 in x)" in told
+    assert "30 rows; values missing: 1 in x" in told
     assert "column 'n' counts the rows" in told
     assert "'weight' is skipped because of text such as '0 kg'" in told
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hushmine import limits
-from hushmine.data import Baskets, Data, Kind, Table
+from hushmine.data import Baskets, Data, Kind, Table, complete_numbers
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
 from hushmine.jobs import disclosure
@@ -56,7 +56,7 @@ class Backend:
 def local_backend(
     sources: Sequence[Any], kind: Kind, options: ReadOptions, selection: Selection
 ) -> Backend:
-    read: _Reader = read_table if kind == "table" else read_baskets
+    read: _Reader = _read_numbers if kind == "table" else read_baskets
     if len(sources) == 1:
         alone, reading = read(sources[0], options)
         return backend_on([alone], [reading])
@@ -99,6 +99,11 @@ def group_backend(
         partial(_local_plan, [shared.data]),
         partial(member.submit, dataset, timeout=timeout),
     )
+
+
+def _read_numbers(*arguments: Any) -> tuple[Table, Reading]:
+    table, reading = read_table(*arguments)
+    return complete_numbers(table), reading
 
 
 def _read_site(read: _Reader, source: Any, options: ReadOptions, site: str) -> tuple[Data, Reading]:

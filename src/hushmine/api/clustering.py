@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from hushmine import limits
-from hushmine.data import Table
+from hushmine.data import Table, complete_numbers
 from hushmine.errors import InputError
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.run import run_local
@@ -28,7 +28,7 @@ def read_columns(
 ) -> tuple[Table, Reading]:
     """Just these columns, in this order, so that a gap in another column drops no row."""
     table, reading = read_table(source, msgspec.structs.replace(options, columns=tuple(columns)))
-    return table.select(columns), reading
+    return complete_numbers(table).select(columns), reading
 
 
 def warm_up(jobs: Sequence[ClusterJob]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import live_feedback, print_table, say
-from hushmine.data import BasketPart, Baskets, Floats, Ints, Table
+from hushmine.data import BasketPart, Baskets, Floats, Ints, Table, complete_numbers
 from hushmine.sources import ReadOptions, read_any
 
 _FIRST_BASKETS = 5
@@ -32,7 +32,7 @@ def inspect(source: str, reading: ReadOptions) -> None:
         say(f"  {line}")
     say()
     if isinstance(data, Table):
-        _show_columns(data)
+        _show_columns(complete_numbers(data))
     else:
         _show_items(data)
 

@@ -16,11 +16,11 @@ def _names(_ctx: click.Context, _param: click.Parameter, lists: tuple[str, ...])
 
 
 def _pairs(
-    _ctx: click.Context, _param: click.Parameter, pairs: tuple[str, ...]
+    _ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
 ) -> tuple[tuple[str, str], ...]:
     parsed = tuple(pair.rpartition("=")[::2] for pair in pairs)
-    if not all(old.strip() and new.strip() for old, new in parsed):
-        raise click.BadParameter("write it as OLD=NEW.")
+    if not all(left.strip() and right.strip() for left, right in parsed):
+        raise click.BadParameter(f"write it as {param.metavar}.")
     return parsed
 
 
@@ -33,6 +33,7 @@ _any = partial(option, "Reading")
 _table = partial(option, "Reading tables")
 _basket = partial(option, "Reading baskets")
 _LIST: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"}
+_PAIRS: dict[str, Any] = {"multiple": True, "callback": _pairs}
 
 _ANY = (
     _any("--table", metavar="T", help="The table or view of a database."),
@@ -43,13 +44,15 @@ _ANY = (
     _any("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
     _any("--header/--no-header", default=None, help="Whether the first row names the columns."),
     _any("--na", metavar="TEXT", multiple=True, help="Another mark for a missing value."),
-    _any("--rename", metavar="OLD=NEW", multiple=True, callback=_pairs, help="Rename a column."),
+    _any("--na-in", metavar="COL=TEXT", **_PAIRS, help="A mark for a missing value in one column."),
+    _any("--rename", metavar="OLD=NEW", **_PAIRS, help="Rename a column."),
     _any("--scheduler", metavar="ADDRESS", help="Keep the data on this Dask cluster."),
 )
 _TABLE = (
     _table("--columns", **_LIST, help="Use these columns. Default: numeric ones, less ids."),
     _table("--exclude", **_LIST, help="Leave these columns out."),
     _table("--id", metavar="COL", help="The column that identifies a row."),
+    _table("--type", "types", metavar="COL=TYPE", **_PAIRS, help="number, category, id or text."),
 )
 _BASKET = (
     _basket(
@@ -62,6 +65,10 @@ _BASKET = (
     _basket("--aliases", metavar="FILE", callback=_absolute, help="Local and common spellings."),
     _basket("--ignore-item", metavar="ITEM", multiple=True, help="Leave this item out."),
     _basket("--case-sensitive", is_flag=True, help="Keep Milk and milk apart."),
+    _basket("--quantity", metavar="COL", help="Long layout: 0 or less here is no sale. Or 'none'."),
+    _basket("--item-separator", metavar="TEXT", help="What parts items in one cell. Or 'none'."),
+    _basket("--fill-down/--no-fill-down", default=None, help="An empty key repeats the one above."),
+    _basket("--skip-fields", type=click.IntRange(0), metavar="N", help="Leading fields to skip."),
 )
 
 

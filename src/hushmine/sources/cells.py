@@ -11,13 +11,17 @@ import polars as pl
 from hushmine.data import Array
 from hushmine.errors import InputError
 from hushmine.sources.chunks import Grid
+from hushmine.text import value_name
 
 # Among numbers, in any letter case.
 NO_NUMBER = frozenset(
-    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "\\n"]
+    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "\\n", "."]
 )
 # Among names, only as programs write them: Na is sodium, and None may be an answer.
 NO_NAME = frozenset(["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "\\N"])
+
+# A column that holds typed numbers beside text: every cell as text, and the numbers as they are.
+MIXED = pl.Struct({"cell as text": pl.String, "cell as number": pl.Float64})
 
 _EXACT_INTEGERS = 2**53
 _SHOWN_CHARACTERS = 60
@@ -40,6 +44,7 @@ def cell_text(value: Any) -> str:
 
 def as_text(column: pl.Series) -> pl.Series:
     """A column as trimmed text, written as `cell_text` writes it. An empty cell is null."""
+    column = unmixed(column)
     if column.dtype.is_float() or column.dtype.is_decimal():
         column = column.cast(pl.String).str.replace(r"\.0+$", "").replace("NaN", None)
     elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
@@ -47,6 +52,37 @@ def as_text(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars()
     empty = text == ""
     return text.set(empty.fill_null(False), None) if empty.any() else text
+
+
+def as_names(column: pl.Series) -> pl.Series:
+    """A column as items or levels: `value_name` of each cell, and null for an empty one."""
+    text = as_text(column)
+    if column.dtype.is_float():
+        odd = text.filter(text.str.contains("[.e]")).unique()
+        names = [value_name(float(value)) for value in odd]
+    else:
+        odd = text.filter(text.str.contains(r"^-?[0-9]*\.[0-9]+$")).unique()
+        names = list(map(value_name, odd))
+    return text.replace(odd, pl.Series(names)) if names else text
+
+
+def mixed(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    columns = dict(zip(MIXED.to_schema(), (text, numbers.cast(pl.Float64)), strict=True))
+    return pl.DataFrame(columns).to_struct(text.name)
+
+
+def unmixed(column: pl.Series) -> pl.Series:
+    return column.struct[0].alias(column.name) if column.dtype == MIXED else column
+
+
+def split_cells(column: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The cells held as text, and the typed ones. Each is as long as the column, or empty."""
+    if column.dtype == MIXED:
+        numbers = column.struct[1].alias(column.name)
+        return unmixed(column).set(numbers.is_not_null(), None), numbers
+    if column.dtype == pl.String:
+        return column, pl.Series(column.name, dtype=pl.Null)
+    return pl.Series(column.name, dtype=pl.String), column
 
 
 def as_grid(rows: pl.DataFrame) -> Grid:
@@ -60,7 +96,7 @@ def blank_rows(frame: pl.DataFrame) -> Array:
         places = np.flatnonzero(blank)
         if not len(places):
             break
-        cells = column.gather(places)
+        cells = unmixed(column if len(places) == len(column) else column.gather(places))
         blank[places] = (as_text(cells) if cells.dtype == pl.String else cells).is_null().to_numpy()
     return blank
 

@@ -36,6 +36,10 @@ class Chunk(ABC):
     def frame(self, limit: int | None = None) -> pl.DataFrame:
         """One row for each record, blank ones included. With a limit, only the first few."""
 
+    def cells(self, limit: int | None = None) -> pl.DataFrame:
+        """As `frame`, but numbers that stand beside text stay typed, in `MIXED` columns."""
+        return self.frame(limit)
+
 
 @dataclass(frozen=True)
 class FrameChunk(Chunk):

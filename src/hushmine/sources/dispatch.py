@@ -24,7 +24,7 @@ def table(data: Any, options: ReadOptions, reading: Reading) -> Table:
     if not _is_place(data):
         data = _in_memory(data, options)
         reading.headerless = memory.is_nameless(data)
-        if not _needs_columns(options) and not options.na:
+        if not _needs_columns(options) and not (options.na or options.na_in or options.types):
             matrix = memory.as_matrix(data)
             if matrix is not None:
                 return memory.table_of(matrix, reading)

@@ -14,7 +14,8 @@ from hushmine.errors import InputError
 from hushmine.sources.cells import cell_text, column_of
 from hushmine.sources.chunks import FrameSheet, RowError
 from hushmine.sources.reading import Reading
-from hushmine.sources.tables.read import complete_rows, report_rows
+from hushmine.sources.tables.parts import count_gaps
+from hushmine.sources.tables.read import tell_gaps
 from hushmine.text import counted
 
 _DENSE_BYTES = 2**32
@@ -104,17 +105,17 @@ def table_of(matrix: Array, reading: Reading) -> Table:
     names = tuple(f"x{place}" for place in range(width))
     rows = np.require(matrix, np.float64, ["C", "A", "E"])
     try:
-        usable = complete_rows(rows, names)
+        gaps = Counter(dict(zip(names, count_gaps(rows, names).tolist(), strict=True)))
     except RowError as error:
         raise error.at(reading.name) from None
-    gaps: Counter[str] = Counter()
-    if not usable.all():
-        gaps.update(dict(zip(names, np.isnan(rows).sum(axis=0).tolist(), strict=True)))
-        rows = rows[usable]
-    reading.facts.append(f"using {counted(width, 'column')}")
-    report_rows(reading, len(rows), len(usable), gaps)
-    index = [RowIndex(usable, None)]
-    return Table(reading.name, names, len(rows), MemoryShard([rows]), index.__iter__)
+    reading.facts.append(f"{counted(width, 'column')} of numbers")
+    reading.types = dict.fromkeys(names, "number")
+    tell_gaps(reading, len(rows), gaps)
+    index = [RowIndex(np.ones(len(rows), np.bool_), None)]
+    shard = MemoryShard([rows])
+    return Table(
+        reading.name, names, len(rows), shard, index.__iter__, may_have_gaps=any(gaps.values())
+    )
 
 
 def sheet_of(data: Any, name: str) -> FrameSheet:

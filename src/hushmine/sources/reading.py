@@ -2,7 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from hushmine.sources.options import ColumnType, ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,6 +21,19 @@ class Reading:
     """Whether the columns are known only by their places, for want of a header."""
     basket_ids: "Callable[[], pl.DataFrame] | None" = field(default=None, repr=False)
     """In the long layout: reads each basket's key columns, in the order of the baskets."""
+    types: dict[str, ColumnType] = field(default_factory=dict)
+    """Of a table: the type of every column in the source, used or not."""
+    examples: dict[str, list[str]] = field(default_factory=dict, repr=False)
+    """The first values of the columns that a table skips."""
+    detected: dict[str, Any] = field(default_factory=dict)
+    """What was found out, as values for the `ReadOptions` of these names."""
+
+    def pinned(self, options: ReadOptions) -> ReadOptions:
+        """The options that gave this reading, with nothing left to detect.
+
+        Read with these, a source that gains an odd row still reads the others as before.
+        """
+        return msgspec.structs.replace(options, **self.detected)
 
     def lines(self) -> list[str]:
         return [f"{self.name}: {fact}" for fact in self.facts] + [

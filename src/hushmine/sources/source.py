@@ -8,7 +8,7 @@ import polars as pl
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.sources.cells import as_text, listed
+from hushmine.sources.cells import MIXED, as_text, listed, mixed
 from hushmine.sources.chunks import Chunk, FrameChunk, FrameSheet, RowError, Sheet
 from hushmine.sources.columns import clean_names, is_unnamed
 from hushmine.sources.formats.delimited import DelimitedSheet
@@ -62,6 +62,11 @@ class Source:
         if self.first.form:
             reading.facts.insert(0, f"read as {files}{self.first.form}")
 
+    @property
+    def first_row(self) -> int:
+        """The first row of data, as a spreadsheet numbers it; 1 if there are several files."""
+        return 1 + (self._layouts[0][1] if len(self._layouts) == 1 else 0)
+
     def name_columns(self) -> None:
         """Take it as a table: find each sheet's header, and match the columns by name."""
         if self.names:
@@ -102,10 +107,10 @@ class Source:
             if rows is not None:
                 self._begun = iter([Placed(FrameChunk(rows), sheet.name, start)])
 
-    def sample(self) -> pl.DataFrame:
+    def sample(self, *, typed: bool = False) -> pl.DataFrame:
         """The first rows. The next pass carries on from here, so a query runs only once."""
         rest, seen, frames = self.chunks(), [], []
-        for placed, rows in self.frames(rest, SAMPLE_ROWS):
+        for placed, rows in self.frames(rest, SAMPLE_ROWS, typed=typed):
             seen.append(placed)
             frames.append(rows)
             if sum(map(len, frames)) >= SAMPLE_ROWS // 10:
@@ -113,15 +118,16 @@ class Source:
         self._begun = chain(seen, rest)
         if not any(map(len, frames)):
             raise InputError(f"{self.name} has column names but no rows.")
-        return pl.DataFrame([stacked([rows[name] for rows in frames]) for name in self.names])
+        stack = _stacked_cells if typed else stacked
+        return pl.DataFrame([stack([rows[name] for rows in frames]) for name in self.names])
 
     def frames(
-        self, chunks: Iterator[Placed], limit: int | None = None
+        self, chunks: Iterator[Placed], limit: int | None = None, *, typed: bool = False
     ) -> Iterator[tuple[Placed, pl.DataFrame]]:
         counter = RowCounter()
         for placed in chunks:
             try:
-                rows = placed.chunk.frame(limit)
+                rows = placed.chunk.cells(limit) if typed else placed.chunk.frame(limit)
             except RowError as error:
                 raise counter.located(error, placed.sheet, placed.above) from None
             counter.add(placed.sheet, rows.height)
@@ -187,6 +193,25 @@ def stacked(pieces: list[pl.Series]) -> pl.Series:
         else pl.Series(piece.name, [None] * len(piece), kind)
         for piece in pieces
     )
+
+
+def _stacked_cells(pieces: list[pl.Series]) -> pl.Series:
+    """As `stacked`, but numbers do not turn into text."""
+    if all(piece.dtype == pieces[0].dtype for piece in pieces):
+        return pl.concat(pieces)
+    types = {piece.dtype for piece in pieces if piece.count()}
+    if MIXED not in types and len({kind.is_numeric() for kind in types}) < 2:
+        return stacked(pieces)
+    return pl.concat(map(_as_mixed, pieces))
+
+
+def _as_mixed(column: pl.Series) -> pl.Series:
+    if column.dtype == MIXED:
+        return column
+    numbers = (
+        column if column.dtype.is_numeric() else pl.Series(dtype=pl.Float64).clear(len(column))
+    )
+    return mixed(as_text(column), numbers)
 
 
 def _holds_anything(sheet: Sheet) -> bool:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import msgspec
 
 from hushmine import limits
-from hushmine.data import Data, Kind, Table
+from hushmine.data import Data, Kind, Table, complete_numbers
 from hushmine.errors import InputError, RefusedError
 from hushmine.group import transitions
 from hushmine.group.consent import policy, sheet
@@ -278,9 +278,9 @@ def _anchored(source: str) -> str:
 
 
 def _read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, Reading]:
-    if kind is None:
-        return read_any(source, options)
-    return read_table(source, options) if kind == "table" else read_baskets(source, options)
+    read = read_any if kind is None else read_table if kind == "table" else read_baskets
+    data, reading = read(source, options)
+    return complete_numbers(data) if isinstance(data, Table) else data, reading
 
 
 def _preview(data: Data, reading: Reading) -> Preview:

@@ -133,6 +133,12 @@ class StreamShard(Shard[Part]):
     def view(self, function: Callable[[Part], R]) -> Shard[R]:
         return StreamShard([partial(_of_loaded, function, [load]) for load in self.loaders])
 
+    def paired(self, extras: Sequence[R]) -> Shard[tuple[Part, R]]:
+        pairs = zip(self.loaders, extras, strict=True)
+        return StreamShard(
+            [partial(_of_loaded, partial(pair, extra), [load]) for load, extra in pairs]
+        )
+
     def regroup(
         self: "StreamShard[Any]", destination: Callable[[Floats], Ints], parts: int
     ) -> Shard[Floats]:
@@ -141,6 +147,10 @@ class StreamShard(Shard[Part]):
         pieces = [list(map(store.keep, row)) for row in scattered]
         columns = zip(*pieces, strict=True)
         return StreamShard([partial(_of_loaded, gather, column) for column in columns])
+
+
+def pair(extra: R, part: Part) -> tuple[Part, R]:
+    return part, extra
 
 
 def _of_loaded(function: Callable[..., R], loaders: Sequence[Callable[[], Any]]) -> R:

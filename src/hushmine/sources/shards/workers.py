@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from hushmine.data import Floats, Ints, Shard, gather, scatter
 from hushmine.errors import HushmineError, InputError, LostError, missing_extra
+from hushmine.sources.shards.spill import pair
 
 try:
     import distributed
@@ -82,6 +83,11 @@ class DaskShard(Shard[Part]):
 
     def view(self, function: Callable[[Part], R]) -> Shard[R]:
         return DaskShard(self.client, self.futures, (*self.views, function))
+
+    def paired(self, extras: Sequence[R]) -> Shard[tuple[Part, R]]:
+        tasks = (_Task(partial(pair, extra), self.views) for extra in extras)
+        pairs = zip(tasks, self.futures, strict=True)
+        return DaskShard(self.client, [_submit(self.client, task, part) for task, part in pairs])
 
     def regroup(
         self: "DaskShard[Any]", destination: Callable[[Floats], Ints], parts: int

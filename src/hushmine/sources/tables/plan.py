@@ -1,4 +1,4 @@
-"""Which columns of a table are measurements, and how their numbers are written."""
+"""Each column's type, which columns make the table, and how their numbers are written."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,22 @@ import polars as pl
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.sources.cells import as_text, listed, quoted
+from hushmine.sources.cells import as_text, listed, quoted, split_cells
 from hushmine.sources.columns import find_columns, is_id, is_unnamed, words
-from hushmine.sources.numbers import Mark, decimal_mark, has_mark, having, parse, present
+from hushmine.sources.numbers import Mark, decimal_mark, having, parse, present
+from hushmine.sources.options import ColumnType
 from hushmine.sources.reading import Reading
-from hushmine.sources.source import SAMPLE_ROWS, Source, stacked
-from hushmine.text import counted
+from hushmine.sources.source import Source
+from hushmine.sources.tables.samples import Sample
+from hushmine.sources.tables.summaries import Label
+from hushmine.sources.tables.types import looks_measured, padded_width, type_of, type_when_chosen
+from hushmine.text import canonical, counted
 
+NUMERIC: tuple[ColumnType, ...] = ("number", "percent", "empty")
+_SKIPPED = {"id": "id", "text": "text", "date": "dates or times"}
 _COUNTER_ROWS = 20
-_MARKED_VALUES = 200
-_WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
+_CHECKED_VALUES = 200
+_KEYED_COLUMNS = 8
 
 
 class Unsettled(InputError):
@@ -24,208 +30,188 @@ class Unsettled(InputError):
 
 @dataclass(frozen=True)
 class TablePlan:
+    types: dict[str, ColumnType]
+    """Of every column, used or not."""
     used: tuple[str, ...]
+    skipped: dict[str, str]
+    """The other columns, each with the reason."""
     id: str | None
-    empty: frozenset[str]
-    """Columns that are skipped only for as long as they hold nothing."""
-    text: frozenset[str]
-    """Columns that are skipped only for as long as they hold mostly text."""
+    keyed: tuple[str, ...]
+    """Skipped columns that could tell people apart, and so are kept as hashes."""
+    provisional: frozenset[str]
+    """Columns whose type holds only for as long as later rows look like the first."""
     decimal: Mark | None
     """None for as long as all numbers are whole."""
-    percent: frozenset[str]
-    missing: tuple[str, ...]
+    marks: dict[str, tuple[str, ...]]
+    """Each column's own marks for a missing value."""
+    widths: dict[str, int]
     has_blank_rows: bool
+    summary_labels: frozenset[Label] | None
+    """What marks a row of totals among names. None if that is still to be found out."""
+
+    def of_type(self, *types: ColumnType) -> list[str]:
+        return [name for name in self.used if self.types[name] in types]
+
+    @property
+    def plain(self) -> list[str]:
+        """The columns that a parser can take as numbers without a look at their text."""
+        return [name for name in self.of_type("number") if not self.marks[name]]
 
 
-def first_values(source: Source) -> dict[str, pl.Series]:
-    return {column.name: _given(column, source) for column in source.sample()}
+def plan_table(source: Source, samples: dict[str, Sample], *, final: bool) -> TablePlan:
+    """`final` says that `samples` speak for all rows, and not just for the first."""
+    options, names, fixed = source.options, source.names, source.options.fixed
+    chosen = find_columns(options.columns, names, source.name)
+    excluded = find_columns(options.exclude, names, source.name)
+    named_id = find_columns([options.id], names, source.name) if options.id is not None else []
+    stated = {
+        canonical(name): kind for name, kind in (*(fixed.types if fixed else ()), *options.types)
+    }
+
+    types: dict[str, ColumnType] = {}
+    skipped: dict[str, str] = {}
+    for name in names:
+        if canonical(name) in stated:
+            types[name] = stated[canonical(name)]
+        elif fixed:
+            types[name], skipped[name] = "text", "not there when it was shared"
+        elif name in chosen:
+            types[name] = type_when_chosen(samples[name])
+        else:
+            types[name] = "id" if name in named_id else type_of(name, samples[name])
+        if name in excluded or (chosen and name not in chosen):
+            skipped[name] = "excluded" if name in excluded else "not chosen"
+        elif types[name] in _SKIPPED:
+            skipped.setdefault(name, "unnamed" if is_unnamed(name) else _SKIPPED[types[name]])
+    used = [name for name in chosen or names if name not in skipped]
+    is_open = not (final or fixed)
+    _check(used, types, skipped, source.name, is_open=is_open)
+
+    numeric = [name for name in used if types[name] in NUMERIC]
+    texts = [samples[name].text for name in numeric]
+    free = [name for name in skipped if fixed or samples[name].size]
+    ids = sorted((name for name in free if types[name] == "id"), key=_id_rank)
+    others = [name for name in free if types[name] not in ("id", "date")]
+    judged = [name for name in names if canonical(name) not in stated and name not in excluded]
+    judged = [name for name in judged if name in used or not (chosen or is_id(name))]
+    padded = {text.name: padded_width(text) for text in having("^0[0-9]+$", texts)}
+    return TablePlan(
+        types=types,
+        used=tuple(used),
+        skipped=skipped,
+        id=next(iter(named_id or ([] if fixed else ids)), None),
+        keyed=tuple([*ids, *others][:_KEYED_COLUMNS]),
+        provisional=frozenset(judged if is_open else ()),
+        decimal=options.decimal or _decimal(texts, source, is_open=is_open),
+        marks={name: options.marks(name) for name in names},
+        widths=dict(fixed.widths) if fixed else {n: width for n, width in padded.items() if width},
+        has_blank_rows=source.has_blank_rows,
+        summary_labels=frozenset(fixed.summary_labels) if fixed else None,
+    )
 
 
-def values_throughout(source: Source) -> dict[str, pl.Series]:
-    """From a pass over all rows: each column's values at even steps, and some with a mark."""
-    spreads = {name: _Spread() for name in source.names}
-    for _, rows in source.frames(source.chunks()):
-        for name, spread in spreads.items():
-            spread.add(_given(rows[name], source))
-    return {name: spread.values() for name, spread in spreads.items()}
-
-
-class _Spread:
-    def __init__(self) -> None:
-        self._kept: list[pl.Series] = []
-        self._marked: list[str] = []
-        self._step, self._seen = 1, 0
-
-    def add(self, values: pl.Series) -> None:
-        while (self._seen + len(values)) // self._step > 2 * SAMPLE_ROWS:
-            self._kept = [kept.gather_every(2) for kept in self._kept]
-            self._step *= 2
-        taken = values.gather_every(self._step, -self._seen % self._step)
-        if values.dtype == pl.String:
-            # Copied, since a few strings would keep all of their chunk's text in memory.
-            taken = pl.Series(values.name, taken.to_list(), pl.String)
-            room = _MARKED_VALUES - len(self._marked)
-            self._marked += values.filter(has_mark(values)).head(room).to_list()
-        self._kept = [stacked([*self._kept, taken])]
-        self._seen += len(values)
-
-    def values(self) -> pl.Series:
-        (kept,) = self._kept
-        if self._step == 1 or not self._marked:
-            return kept
-        return stacked([kept, pl.Series(kept.name, self._marked)])
+def _id_rank(name: str) -> int:
+    return 0 if is_id(name) else 2 if is_unnamed(name) else 1
 
 
 def contradicts(plan: TablePlan, rows: pl.DataFrame) -> bool:
-    """Whether a column that was skipped for its first values looks different in these rows."""
-    for column in rows:
-        if column.name in plan.empty and present(column, plan.missing).count():
+    """Whether a column looks different in these rows than in those that gave it its type."""
+    for name in plan.provisional.intersection(rows.columns):
+        kind, column = plan.types[name], rows[name]
+        if kind == "empty" and present(column, plan.marks[name]).count():
             return True
-        if column.name in plan.text:
-            some = as_text(column.gather_every(1 + len(column) // _MARKED_VALUES)).drop_nulls()
+        if kind == "boolean" and column.dtype != pl.Boolean:
+            values = present(column.unique(), plan.marks[name]).drop_nulls()
+            if not values.str.to_lowercase().is_in(["true", "false"]).all():
+                return True
+        if kind in ("category", "text", "id") and not is_unnamed(name):
+            text, typed = split_cells(column.gather_every(1 + len(column) // _CHECKED_VALUES))
+            some = as_text(text).drop_nulls()
             numbers = some.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            if 2 * numbers.count() > len(some):
+            typed_numbers = typed.count() * typed.dtype.is_numeric()
+            if 2 * numbers.count() + typed_numbers > len(some):
                 return True
     return False
 
 
-def _given(column: pl.Series, source: Source) -> pl.Series:
-    if column.dtype == pl.String:
-        plain = column.cast(pl.Float64, strict=False)
-        if source.options.na or plain.null_count() > column.null_count():
-            column = present(column, source.options.na)
-    return column.drop_nulls()
-
-
-def plan_table(
-    source: Source, values: dict[str, pl.Series], reading: Reading, *, final: bool
-) -> TablePlan:
-    """`final` says that `values` speak for all rows, and not just for the first."""
-    options, names = source.options, source.names
-    chosen = find_columns(options.columns, names, source.name)
-    excluded = find_columns(options.exclude, names, source.name)
-    id_column = _id_column(source, values, chosen)
-    skipped: dict[str, str] = {}
-    for name in names:
-        if chosen:
-            reason = None if name in chosen else "not chosen"
-        elif name in excluded:
-            reason = "excluded"
-        elif values[name].is_empty():
-            reason = "empty"
-        elif name == id_column or is_id(name):
-            reason = "id"
-        else:
-            reason = "unnamed" if is_unnamed(name) else _unfit(values[name], reading)
-        if reason:
-            skipped[name] = reason
-    used = chosen or [name for name in names if name not in skipped]
-    empty = [name for name, reason in skipped.items() if reason == "empty"]
-    if not used and empty and not final:
-        raise Unsettled("")
-    shown = [f"{name} ({reason})" for name, reason in skipped.items()]
-    _check(used, values, shown, source.name)
-
-    texts = [values[name] for name in used if values[name].dtype == pl.String]
-    decimal = options.decimal or _decimal(texts, source, final)
-    percent = [t.name for t in having("%$", texts) if 2 * t.str.ends_with("%").sum() > len(t)]
-    reading.facts.append(f"using {counted(len(used), 'column')}: {listed(used)}")
-    if skipped:
-        reading.facts.append(f"skipped {listed(shown)}")
-    if decimal == ",":
-        reading.facts.append("numbers have a decimal comma")
-    elif having(",", texts):
-        reading.facts.append("a comma in a number separates thousands (or use --decimal ',')")
-    if percent:
-        reading.facts.append(f"percentages are read as fractions in {listed(percent)}")
-    if not chosen:
-        _warn_of_lookalikes(used, values, reading)
-    text = [name for name, reason in skipped.items() if reason == "text"]
-    return TablePlan(
-        tuple(used),
-        id_column,
-        frozenset(() if final else empty),
-        frozenset(() if final else text),
-        decimal,
-        frozenset(percent),
-        options.na,
-        source.has_blank_rows,
-    )
-
-
-def _id_column(source: Source, values: dict[str, pl.Series], chosen: list[str]) -> str | None:
-    if source.options.id is not None:
-        return find_columns([source.options.id], source.names, source.name)[0]
-    free = [name for name in source.names if name not in chosen and len(values[name])]
-    return next(iter([*filter(is_id, free), *filter(is_unnamed, free)]), None)
-
-
-def is_numeric(values: pl.Series) -> bool:
-    """A column that is half numbers is numeric, and the rest of it is then an error."""
-    if values.dtype != pl.String:
-        return values.dtype.is_numeric()
-    return 2 * _numerals(values) >= len(values) > 0
-
-
-def _numerals(text: pl.Series) -> int:
-    with_point = parse(text, ".")
-    if not with_point.has_nulls():
-        return len(text)
-    return with_point.count() + parse(text.filter(with_point.is_null()), ",").count()
-
-
-def _unfit(values: pl.Series, reading: Reading) -> str | None:
-    if is_numeric(values):
-        return None
-    if values.dtype == pl.Boolean:
-        return "true or false"
-    if values.dtype != pl.String:
-        return "dates or times" if values.dtype.is_temporal() else "text"
-    if 2 * values.str.contains(_WITH_UNIT).sum() > len(values) or 5 * _numerals(values) > len(
-        values
-    ):
-        example = values.filter(parse(values, ".").is_null())[0]
-        reading.warnings.append(
-            f"column {values.name!r} is skipped because of text such as {quoted(example)}. "
-            "If it is a measurement, leave only numbers in it, or name marks with --na"
-        )
-    return "text"
-
-
-def _check(used: list[str], values: dict[str, pl.Series], skipped: list[str], name: str) -> None:
-    if not used:
+def _check(
+    used: list[str],
+    types: dict[str, ColumnType],
+    skipped: dict[str, str],
+    name: str,
+    *,
+    is_open: bool,
+) -> None:
+    if all(types[column] == "empty" for column in used):
+        if used and is_open:
+            raise Unsettled("")
+        reasons = skipped | dict.fromkeys(used, "empty")
+        shown = [f"{column} ({reason})" for column, reason in reasons.items()]
         raise InputError(
-            f"{name} has no numeric column: {listed(skipped)}. Check --delimiter and --header, "
-            "or choose with --columns. For baskets of items, use itemsets or rules."
+            f"{name} has no column of numbers or categories: {listed(shown)}. Check --delimiter "
+            "and --header, or choose with --columns. For baskets of items, use itemsets or rules."
         )
     if len(used) > limits.MAX_COLUMNS:
         raise InputError(
-            f"{name} has {len(used):,} numeric columns, and the limit is {limits.MAX_COLUMNS:,}. "
+            f"{name} has {len(used):,} columns, and the limit is {limits.MAX_COLUMNS:,}. "
             "Choose some with --columns."
         )
 
 
-def _decimal(texts: list[pl.Series], source: Source, final: bool) -> Mark | None:
+def _decimal(texts: list[pl.Series], source: Source, *, is_open: bool) -> Mark | None:
     separator = source.first.separator
     try:
         mark = decimal_mark(texts, separator, source.name)
     except InputError:
-        if final:
-            raise
-        raise Unsettled("") from None
-    return mark or ("." if final or separator in (",", " ") else None)
+        if is_open:
+            raise Unsettled("") from None
+        raise
+    return mark or ("." if not is_open or separator in (",", " ") else None)
 
 
-def _warn_of_lookalikes(used: list[str], values: dict[str, pl.Series], reading: Reading) -> None:
-    if dates := [name for name in used if {"date", "dob"}.intersection(words(name).split())]:
-        reading.warnings.append(f"{listed(dates)} may hold dates as numbers. If so, use --exclude")
-    texts = [values[name] for name in used if values[name].dtype == pl.String]
-    if codes := [text.name for text in having("^0[0-9]+$", texts)]:
-        reading.warnings.append(
-            f"{listed(codes)} may hold codes, such as 007. If so, use --exclude"
+def tell_plan(
+    plan: TablePlan, samples: dict[str, Sample], reading: Reading, *, chosen: bool
+) -> None:
+    facts = reading.facts
+    if numbers := plan.of_type("number", "percent"):
+        facts.append(f"{counted(len(numbers), 'column')} of numbers: {listed(numbers)}")
+    if categories := plan.of_type("category", "boolean"):
+        facts.append(f"{counted(len(categories), 'column')} of categories: {listed(categories)}")
+    if empty := plan.of_type("empty"):
+        facts.append(f"no value in {listed(empty)}")
+    if plan.skipped:
+        facts.append(f"skipped {listed([f'{name} ({why})' for name, why in plan.skipped.items()])}")
+    texts = [samples[name].text for name in numbers]
+    if plan.decimal == ",":
+        facts.append("numbers have a decimal comma")
+    elif having(",", texts):
+        facts.append("a comma in a number separates thousands (or use --decimal ',')")
+    if percent := plan.of_type("percent"):
+        facts.append(f"percentages are read as fractions in {listed(percent)}")
+    if not chosen:
+        reading.warnings += _lookalikes(plan, numbers, samples)
+
+
+def _lookalikes(plan: TablePlan, numbers: list[str], samples: dict[str, Sample]) -> list[str]:
+    warnings = []
+    for name, reason in plan.skipped.items():
+        text = samples[name].text
+        if reason == "text" and len(text) and looks_measured(samples[name]):
+            for example in text.filter(parse(text, ".").is_null()).head(1):
+                warnings.append(
+                    f"column {name!r} is skipped because of text such as {quoted(example)}. "
+                    "If it is a measurement, leave only numbers in it, or name marks with --na"
+                )
+    if dates := [name for name in numbers if {"date", "dob"}.intersection(words(name).split())]:
+        warnings.append(f"{listed(dates)} may hold dates as numbers. If so, use --exclude")
+    if codes := [text.name for text in having("^0[0-9]+$", [samples[n].text for n in numbers])]:
+        warnings.append(
+            f"{listed(codes)} may hold codes, such as 007. If so, use --categorical or --exclude"
         )
-    first = values[used[0]].cast(pl.Float64, strict=False)
-    if len(first) >= _COUNTER_ROWS and (first.diff().slice(1).fill_null(0) == 1).all():
-        reading.warnings.append(
-            f"column {used[0]!r} counts the rows. If it is no measurement, name it with --id"
-        )
+    for name in numbers[:1]:
+        first = max(samples[name], key=len).cast(pl.Float64, strict=False)
+        if len(first) >= _COUNTER_ROWS and (first.diff().slice(1).fill_null(0) == 1).all():
+            warnings.append(
+                f"column {name!r} counts the rows. If it is no measurement, name it with --id"
+            )
+    return warnings

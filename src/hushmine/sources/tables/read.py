@@ -1,236 +1,142 @@
-"""A source as a table: rows of finite numbers, and where each stood."""
+"""A source as a typed table."""
 
-import math
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from operator import attrgetter
-from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-
-from hushmine.data import Array, Floats, RowIndex, Table
+from hushmine import limits
+from hushmine.data import BOOLEAN_LEVELS, Ints, RowIndex, Shard, Table
 from hushmine.errors import InputError
-from hushmine.sources.cells import as_text, blank_rows, listed, quoted
-from hushmine.sources.chunks import Chunk, RowError
-from hushmine.sources.formats.delimited import DelimitedChunk
-from hushmine.sources.numbers import has_mark, parse, present
+from hushmine.sources.cells import listed, quoted
+from hushmine.sources.options import Fixed
 from hushmine.sources.reading import Reading
 from hushmine.sources.shards import spill
-from hushmine.sources.shards.placement import Parsed, parse_all
-from hushmine.sources.source import Source, stacked
-from hushmine.sources.tables.plan import (
-    TablePlan,
-    Unsettled,
-    contradicts,
-    first_values,
-    plan_table,
-    values_throughout,
-)
-from hushmine.text import counted
+from hushmine.sources.shards.placement import parse_all
+from hushmine.sources.source import Source
+from hushmine.sources.tables import parts
+from hushmine.sources.tables.parts import Part, Tally
+from hushmine.sources.tables.plan import TablePlan, Unsettled, plan_table, tell_plan
+from hushmine.sources.tables.samples import Sample, first_samples, samples_throughout
+from hushmine.sources.tables.summaries import is_plain
+from hushmine.text import canonical, counted
 
-_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale")
-_TRUTH = {"true": "1", "false": "0"}
-
-
-class _Piece(NamedTuple):
-    """Still in columns, so that the rows are laid out only once."""
-
-    numbers: pl.DataFrame
-    where: RowIndex
-
-
-class _Part(NamedTuple):
-    rows: Floats
-    where: RowIndex
-
-
-class _Tally(NamedTuple):
-    rows: Counter[str]
-    gaps: Counter[str]
-    """Missing values by column."""
-
-    def add(self, other: "_Tally") -> None:
-        self.rows.update(other.rows)
-        self.gaps.update(other.gaps)
+# Past this, what began like a category is judged again, by values from all rows.
+_SURPRISING_LEVELS = 1000
+_SHOWN_VALUES = 3
 
 
 def table_from(source: Source) -> Table:
     """The plan comes from the first rows. If they prove too few, it is made again from all."""
-    facts, warnings = source.reading.facts, source.reading.warnings
-    before = len(facts), len(warnings)
     try:
-        return _read(source, plan_table(source, first_values(source), source.reading, final=False))
+        samples = first_samples(source)
+        plan, shard, tally = _read(source, plan_table(source, samples, final=False))
     except Unsettled:
-        del facts[before[0] :], warnings[before[1] :]
-    return _read(source, plan_table(source, values_throughout(source), source.reading, final=True))
+        samples = samples_throughout(source)
+        plan, shard, tally = _read(source, plan_table(source, samples, final=True))
+    options = source.options
+    tell_plan(plan, samples, source.reading, chosen=bool(options.columns))
+    _tell_rows(tally, source.reading)
+    _keep_findings(plan, samples, tally, source.reading)
+
+    levels = {place: parts.in_order(names) for place, names in tally.levels.items()}
+    booleans = plan.of_type("boolean")
+    # Chosen by name, true and false count as 1 and 0.
+    named: dict[str, tuple[str, ...]] = dict.fromkeys(
+        () if options.columns else booleans, BOOLEAN_LEVELS
+    )
+    named |= {plan.used[place]: names for place, names in levels.items()}
+    lines = tally.rows + tally.headers + tally.summaries.total() + tally.blank - tally.trailing
+    return Table(
+        source.name,
+        plan.used,
+        tally.rows,
+        shard.view(partial(parts.rows_under, levels)),
+        partial(_index, shard, lines if plan.id is None else limits.MAX_ROWS),
+        levels={name: named[name] for name in plan.used if name in named},
+        may_have_gaps=tally.gaps.total() > 0,
+        empty=frozenset(plan.of_type("empty")),
+        booleans=frozenset(booleans),
+        widths=plan.widths,
+        first_row=source.first_row,
+        skipped=plan.skipped,
+        skipped_keys=partial(_keys, shard, plan, source.name),
+    )
 
 
-def _read(source: Source, plan: TablePlan) -> Table:
-    if not (plan.missing or plan.percent):
-        source.parse_at_once(plan.used, plan.decimal, spill.MEMORY_BYTES // 8)
-    tally = _Tally(Counter(), Counter())
-    parts = parse_all(source, partial(_parse, plan), tally.add, _merge)
-    report_rows(source.reading, tally.rows["usable"], tally.rows["input"], tally.gaps)
-    if tally.rows["blank"]:
-        source.reading.facts.append(f"passed over {counted(tally.rows['blank'], 'empty row')}")
-    if tally.rows["totals"]:
-        source.reading.warnings.append("a last row of totals is left out")
-    rows, index = parts.view(attrgetter("rows")), partial(parts.map, _index)
-    return Table(source.name, plan.used, tally.rows["usable"], rows, index)
+def _read(source: Source, plan: TablePlan) -> tuple[TablePlan, Shard[Part], Tally]:
+    tally, told = Tally(), len(source.reading.facts)
+
+    def add(later: Tally) -> None:
+        tally.add(later)
+        for place, names in tally.levels.items():
+            if len(names) > _SURPRISING_LEVELS and plan.used[place] in plan.provisional:
+                raise Unsettled("")
+            if len(names) > limits.MAX_LEVELS:
+                raise InputError(
+                    f"{source.name}: column {plan.used[place]!r} has over {limits.MAX_LEVELS:,} "
+                    "different values, too many for a category. Leave it out with --exclude."
+                )
+
+    source.parse_at_once(plan.plain, plan.decimal, spill.MEMORY_BYTES // 8)
+    shard = parse_all(source, partial(parts.parse, plan), add, parts.merge)
+    # A label that is a value in one chunk is one in all.
+    if plan.summary_labels is None and tally.summaries.keys() & tally.lookalikes.keys():
+        del shard, source.reading.facts[told:]
+        labels = frozenset(tally.summaries.keys() - tally.lookalikes.keys())
+        return _read(source, replace(plan, summary_labels=labels))
+    return plan, shard, tally
 
 
-def report_rows(reading: Reading, usable: int, total: int, gaps: Counter[str]) -> None:
-    where = listed([f"{count:,} in {name}" for name, count in gaps.most_common() if count])
-    if not total:
+def _tell_rows(tally: Tally, reading: Reading) -> None:
+    tell_gaps(reading, tally.rows, tally.gaps)
+    if tally.blank:
+        reading.facts.append(f"passed over {counted(tally.blank, 'empty row')}")
+    if tally.headers:
+        reading.facts.append(f"passed over {counted(tally.headers, 'repeated header')}")
+    if tally.summaries:
+        labels = listed(list(dict.fromkeys(quoted(text) for _, text in tally.summaries)))
+        rows = counted(tally.summaries.total(), "row")
+        reading.warnings.append(f"left out {rows} of totals or averages, labelled {labels}")
+    for (column, text), count in tally.lookalikes.items():
+        if count == 1 and is_plain(text):
+            reading.warnings.append(
+                f"the row with {quoted(text)} in column {column!r} is kept as data. "
+                "If it sums up other rows, remove it"
+            )
+
+
+def tell_gaps(reading: Reading, rows: int, gaps: Counter[str]) -> None:
+    if not rows:
         raise InputError(f"{reading.name} has no rows.")
-    if not usable:
-        raise InputError(
-            f"{reading.name} has no usable row: each has a missing value ({where}). "
-            "Leave out the emptiest columns with --exclude."
-        )
-    fact = counted(usable, "usable row")
-    if usable < total:
-        fact += f"; left out {counted(total - usable, 'row')} with missing values ({where})"
-    reading.facts.append(fact)
-    if 2 * usable < total:
-        reading.warnings.append(
-            "most rows are left out. To keep them, --exclude a column with gaps"
-        )
+    where = listed([f"{count:,} in {name}" for name, count in gaps.most_common() if count])
+    reading.facts.append(counted(rows, "row") + (f"; values missing: {where}" if where else ""))
 
 
-def _parse(plan: TablePlan, chunk: Chunk) -> Parsed[_Piece, _Tally]:
-    if isinstance(chunk, DelimitedChunk) and not (plan.missing or plan.percent):
-        frame = chunk.typed_frame(plan.used, plan.decimal)
-    else:
-        frame = chunk.frame()
-    if contradicts(plan, frame):
-        raise Unsettled("")
-    numbers, faults = [], []
-    for name in plan.used:
-        try:
-            numbers.append(_numbers(frame.get_column(name), plan))
-        except RowError as fault:
-            faults.append(fault)
-    if faults:
-        raise min(faults, key=attrgetter("row"))
-    rows = pl.DataFrame(numbers)
-    usable = np.ones(rows.height, np.bool_)
-    # A finite sum clears a column in one quick pass.
-    if gappy := [c.name for c in numbers if c.has_nulls() or not math.isfinite(c.sum())]:
-        usable = complete_rows(rows[gappy].to_numpy(), tuple(gappy))
-    tally = _Tally(Counter(), Counter())
-    ids = None if plan.id is None else _ids(frame, plan.id)
-    if plan.has_blank_rows and (last := _row_of_totals(frame)) is not None:
-        usable[last], tally.rows["totals"] = False, 1
-    if not usable.all():
-        kept = ~blank_rows(frame) if plan.has_blank_rows else np.ones(len(rows), np.bool_)
-        tally.rows["blank"] = len(rows) - int(kept.sum())
-        gaps = np.isnan(rows.filter(kept & ~usable).to_numpy()).sum(axis=0).tolist()
-        tally.gaps.update(dict(zip(plan.used, gaps, strict=True)))
-        rows, usable = rows.filter(usable), usable[kept]
-        ids = None if ids is None else ids.filter(kept)
-    tally.rows.update(usable=len(rows), input=len(usable) - tally.rows["totals"])
-    size = (
-        8 * rows.height * rows.width
-        + len(usable)
-        + (0 if ids is None else 16 * len(ids) + int(ids.estimated_size()))
+def _keep_findings(
+    plan: TablePlan, samples: dict[str, Sample], tally: Tally, reading: Reading
+) -> None:
+    reading.types = plan.types
+    reading.examples = {
+        name: [str(value) for value in max(samples[name], key=len).head(_SHOWN_VALUES)]
+        for name in plan.skipped
+    }
+    fixed = Fixed(tuple(plan.types.items()), tuple(plan.widths.items()), tuple(tally.summaries))
+    reading.detected |= {"decimal": plan.decimal or ".", "id": plan.id, "fixed": fixed}
+
+
+def _index(shard: Shard[Part], lines: int) -> Iterator[RowIndex]:
+    """Without the blank rows that follow the last of these lines."""
+    for where in shard.map(parts.index_of):
+        yield where._replace(usable=where.usable[: max(lines, 0)])
+        lines -= len(where.usable)
+
+
+def _keys(shard: Shard[Part], plan: TablePlan, origin: str, column: str) -> Shard[Ints]:
+    for name in (plan.id, *plan.keyed):
+        if name is not None and canonical(name) == canonical(column):
+            return shard.view(partial(parts.keys_in, name, plan.marks[name]))
+    raise InputError(
+        f"{origin}: column {column!r} was not kept to tell people apart. Name it with --id.",
+        public=f"its data has no id column {column!r}",
     )
-    return Parsed(_Piece(rows, RowIndex(usable, ids)), size, frame.height, tally)
-
-
-def complete_rows(rows: Floats, names: tuple[str, ...]) -> Array:
-    """Which rows have no NaN. An infinite value is an error."""
-    finite = np.isfinite(rows)
-    if finite.all():
-        return np.ones(len(rows), np.bool_)
-    if len(infinite := np.argwhere(np.isinf(rows))):
-        row, column = infinite[0]
-        raise RowError(
-            f"column {names[column]!r} holds {rows[row, column]}, which is not a finite number. "
-            "Mend it, or leave such rows out with --na.",
-            int(row),
-        )
-    return np.asarray(finite.all(axis=1))
-
-
-def _numbers(column: pl.Series, plan: TablePlan) -> pl.Series:
-    if column.dtype == pl.Float64 and not plan.missing:
-        return column
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-        numbers = column.cast(pl.Float64)
-        if not plan.missing:
-            return numbers
-        marks = parse(pl.Series([mark.strip() for mark in plan.missing]), ".").drop_nulls()
-        return numbers.set(numbers.is_in(marks.to_list()).fill_null(False), None)
-    if plan.decimal == "." and column.dtype == pl.String and not (plan.missing or plan.percent):
-        # Usually only a few cells are anything but plain numbers.
-        numbers = column.cast(pl.Float64, strict=False)
-        places = (numbers.is_null() & column.is_not_null()).arg_true()
-        try:
-            return numbers.scatter(places, _from_text(column.gather(places), plan))
-        except RowError as fault:
-            raise RowError(str(fault), places[fault.row]) from None
-    return _from_text(column, plan)
-
-
-def _from_text(column: pl.Series, plan: TablePlan) -> pl.Series:
-    text = present(column, plan.missing)
-    if plan.decimal is None and has_mark(text).any():
-        raise Unsettled("")
-    numbers = parse(text, plan.decimal or ".")
-    if not numbers.count() and text.str.to_lowercase().drop_nulls().is_in(list(_TRUTH)).all():
-        numbers = text.str.to_lowercase().replace(_TRUTH).cast(pl.Float64)
-    odd_scale = (text.str.ends_with("%") != (column.name in plan.percent)) & (numbers != 0)
-    wrong = text.is_not_null() & (numbers.is_null() | odd_scale)
-    if wrong.any():
-        row = wrong.arg_true()[0]
-        raise RowError(_complaint(column.name, text[row], numbers[row] is not None, plan), row)
-    if plan.missing:
-        marks = parse(pl.Series([mark.strip() for mark in plan.missing]), plan.decimal or ".")
-        numbers = numbers.set(numbers.is_in(marks.drop_nulls().to_list()).fill_null(False), None)
-    return numbers
-
-
-def _complaint(name: str, value: str, is_number: bool, plan: TablePlan) -> str:
-    start = f"column {name!r} holds {quoted(value)}"
-    if is_number:
-        return f"{start}, but only some of its numbers have a % sign. Write them all alike."
-    if parse(pl.Series([value]), "." if plan.decimal == "," else ",").count():
-        return (
-            f"{start}, but the decimal mark is taken to be {plan.decimal or '.'!r}. "
-            "Write all numbers alike, or name the mark with --decimal."
-        )
-    return (
-        f"{start}, which is not a number. Mend it, name it with --na if it means a missing value, "
-        "or leave the column out with --exclude."
-    )
-
-
-def _ids(frame: pl.DataFrame, name: str) -> pl.Series:
-    return frame[name] if name in frame else pl.Series(name, dtype=pl.String).clear(frame.height)
-
-
-def _index(part: _Part) -> RowIndex:
-    """Ids are tidied only here, since most runs never write them."""
-    usable, ids = part.where
-    return RowIndex(usable, ids if ids is None or ids.dtype.is_integer() else as_text(ids))
-
-
-def _row_of_totals(frame: pl.DataFrame) -> int | None:
-    """The last row, if its first cell says Total and no other row's does."""
-    labels = frame.to_series(0)
-    if labels.dtype != pl.String or not labels.count():
-        return None
-    last: int = labels.is_not_null().arg_true()[-1] if labels[-1] is None else len(labels) - 1
-    word = labels[last].strip().rstrip(":").lower()
-    if word not in _TOTALS or (labels == labels[last]).sum() > 1:
-        return None
-    return last
-
-
-def _merge(pieces: list[_Piece]) -> _Part:
-    rows = pl.concat(piece.numbers for piece in pieces).to_numpy(order="c", writable=True)
-    usable = np.concatenate([piece.where.usable for piece in pieces])
-    ids = [piece.where.ids for piece in pieces if piece.where.ids is not None]
-    return _Part(np.ascontiguousarray(rows), RowIndex(usable, stacked(ids) if ids else None))

@@ -1,0 +1,115 @@
+"""Rows that are no data: totals, averages, and a header that comes again."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from hushmine.data import Array, Floats
+from hushmine.sources.cells import as_text, split_cells
+
+Label = tuple[str, str]
+"""A column, and a text in it."""
+
+_SUMS = "total|totals|totaal|totale|sum|summe|gesamt|gesamtsumme|gesamtergebnis|subtotal|sub-total"
+_MEANS = "average|averages|avg|mean|means|mittelwert|durchschnitt|moyenne|media|promedio"
+_OTHERS = "median|min|max|minimum|maximum|sd|std|stdev|std dev|standard deviation|count"
+_ENDING = r"[.:]?(?: *\(.*\))?:?\s*$"
+_LABEL = rf"(?i)^\s*(?:(?:.* )?(?:{_SUMS}|{_MEANS})|{_OTHERS}|total .*){_ENDING}"
+_PLAIN_SUM = rf"(?i)^\s*(?:grand )?(?:{_SUMS}){_ENDING}"
+_PLAIN = rf"(?i)^\s*(?:grand |overall )?(?:{_SUMS}|{_MEANS}){_ENDING}"
+_LONG_ENOUGH = 1000
+
+
+def is_summary_label(text: pl.Series) -> pl.Series:
+    return text.str.contains(_LABEL).fill_null(False)
+
+
+def is_plain(label: str) -> bool:
+    """Whether it is the bare word. Max may be a name, and Total Care a product."""
+    return bool(re.match(_PLAIN, label))
+
+
+class Candidate(NamedTuple):
+    label: Label
+    rows: Array
+
+
+def candidates(frame: pl.DataFrame) -> list[Candidate]:
+    """Every cell that says Total, Average or the like, in whatever column."""
+    found = []
+    for column in frame:
+        text, _ = split_cells(column)
+        if text.count() and len(places := is_summary_label(text).arg_true()):
+            cells = pl.DataFrame({"label": as_text(text.gather(places)), "row": places})
+            for label, rows in cells.group_by("label", maintain_order=True).agg("row").iter_rows():
+                found.append(Candidate((column.name, label), np.array(rows)))
+    return found
+
+
+def repeated_headers(frame: pl.DataFrame, numeric: Collection[str]) -> Array:
+    """The rows where every column of numbers holds its own name, as in files joined end to end."""
+    repeated = np.full(frame.height, bool(numeric))
+    for name in numeric:
+        text, _ = split_cells(frame[name])
+        if not text.count() or not repeated.any():
+            return np.zeros(frame.height, np.bool_)
+        repeated &= (text.str.strip_chars() == name).fill_null(False).to_numpy()
+    return repeated
+
+
+def confirmed(found: list[Candidate], numbers: Floats, others: Mapping[str, Array]) -> set[Label]:
+    """The labels whose every row sums up the rows above it.
+
+    The word alone proves nothing: a knee replacement may be total, and a rating average.
+    `others` says, for each column of names or ids, which of its cells are filled.
+    """
+    is_data = np.asarray(~np.isnan(numbers).all(axis=1) | (numbers.shape[1] == 0))
+    for candidate in found:
+        is_data[candidate.rows] = False
+    data_rows = np.flatnonzero(is_data)
+    if len(data_rows) < 2:
+        return set()
+
+    def sums_up(label: Label, row: int, is_only: bool) -> bool:
+        above = data_rows[: np.searchsorted(data_rows, row)]
+        if not len(above):
+            return False
+        if is_only and len(above) == len(data_rows):
+            if len(above) >= _LONG_ENOUGH and is_plain(label[1]):
+                return True
+            if re.match(_PLAIN_SUM, label[1]) and _is_largest(numbers[row], numbers[above]):
+                return True
+        beside = [
+            filled for name, filled in others.items() if name != label[0] and filled[above].all()
+        ]
+        if beside and not any(filled[row] for filled in beside) and len(above) > 1:
+            return True
+        breaks = np.flatnonzero(np.diff(above) > 1)
+        section = above[breaks[-1] + 1 :] if len(breaks) else above
+        return any(_is_figure_of(numbers[row], numbers[rows]) for rows in (above, section))
+
+    return {
+        label for label, rows in found if all(sums_up(label, row, len(rows) == 1) for row in rows)
+    }
+
+
+def _is_largest(row: Floats, above: Floats) -> bool:
+    """As a total is, even if it is out of date, or began in an earlier chunk."""
+    return bool(np.isnan(row).all() or (row > np.fmax.reduce(above)).any())
+
+
+def _is_figure_of(row: Floats, above: Floats) -> bool:
+    """Whether most of the row's numbers are one statistic of the rows above, perhaps rounded."""
+    given = ~np.isnan(row) & ~np.isnan(above).all(axis=0)
+    if len(above) < 2 or not given.any():
+        return False
+    row, above = row[given], above[:, given]
+    decimals = np.array([len(f"{value:.9f}".rstrip("0").partition(".")[2]) for value in row])
+    slack = 0.5001 * 10.0**-decimals
+    figures = (np.nansum, np.nanmean, np.nanmedian, np.nanmin, np.nanmax)
+    with np.errstate(all="ignore"):
+        hits = (np.abs(figure(above, axis=0) - row) <= slack for figure in figures)
+        return any(2 * hit.sum() > len(row) for hit in hits)
