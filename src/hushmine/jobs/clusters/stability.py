@@ -1,0 +1,110 @@
+"""How far to trust a clustering, judged from the surveyed pieces. It opens nothing more.
+
+Made-up rows are drawn around the pieces and clustered afresh. Clusters that the data holds come
+out the same each time; cuts through one cloud do not.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from hushmine.data import Array, Floats
+from hushmine.jobs.clusters.pieces import Pieces
+from hushmine.jobs.clusters.separation import are_apart
+
+Label = Callable[[Floats], Array]
+"""The cluster of each point, under the clustering that is judged."""
+Search = Callable[[Floats, Floats, int, Generator], Array]
+"""Labels for weighted points in k clusters, by the job's own algorithm."""
+
+_RESAMPLES = 8
+_LEAST_DRAWS = 300
+_DRAWS_PER_CLUSTER = 12
+_REGION_CLUSTERS = 64
+"""More clusters than this are judged a region at a time, so that time grows only as k does."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    stability: float
+    """The mean adjusted Rand index between the clustering and its resamples, from 0 to 1."""
+    cluster_stability: list[float]
+    """Each cluster's mean overlap (Jaccard index) with the most similar one of a resample."""
+    is_clear: bool
+    """Most rows are in clusters that gaps in the data set apart."""
+
+
+def assess(pieces: Pieces, label: Label, k: int, search: Search, random: Generator) -> Assessment:
+    # A cluster that holds no piece is in no region, and keeps a stability of 0.
+    numbers, homes = np.unique(label(pieces.centers), return_inverse=True)
+    overlaps, agreement = np.zeros(k), 0.0
+    for neighbors in _regions(pieces.merged(homes).centers):
+        region = pieces.take(np.flatnonzero(np.isin(homes, neighbors)))
+        clusters = numbers[neighbors]
+        for shared in _resamples(region, label, clusters, search, random):
+            overlaps[clusters] += _best_overlaps(shared) / _RESAMPLES
+            agreement += _adjusted_rand(shared) * region.sizes.sum() / _RESAMPLES
+    stability = float(np.clip(agreement / pieces.sizes.sum(), 0, 1))
+    return Assessment(round(stability, 3), overlaps.round(3).tolist(), are_apart(pieces, homes))
+
+
+def draw(pieces: Pieces, k: int, random: Generator) -> tuple[Floats, Floats]:
+    """Weighted points that stand in for the rows: some of each piece, but no more than it has."""
+    each = max(_LEAST_DRAWS, _DRAWS_PER_CLUSTER * k) / len(pieces)
+    counts = np.ceil(np.minimum(pieces.sizes, each)).astype(int)
+    owners = np.repeat(np.arange(len(pieces)), counts)
+    width = pieces.centers.shape[1]
+    errors = random.normal(size=pieces.centers.shape) * np.sqrt(pieces.noise / width)[:, None]
+    offsets = random.normal(size=(len(owners), width))
+    offsets *= np.sqrt(pieces.variances / width)[owners, None]
+    weights = (pieces.sizes / counts)[owners] * random.exponential(size=len(owners))
+    return (pieces.centers + errors)[owners] + offsets, weights
+
+
+def _resamples(
+    pieces: Pieces, label: Label, clusters: Array, search: Search, random: Generator
+) -> Iterator[Floats]:
+    """For each resample, the weight that each of `clusters` shares with each cluster found."""
+    k = len(clusters)
+    middle = np.average(pieces.centers, axis=0, weights=pieces.sizes)
+    directions = _telling_directions((pieces.centers - middle) * np.sqrt(pieces.sizes)[:, None], k)
+    for _ in range(_RESAMPLES):
+        points, weights = draw(pieces, k, random)
+        before, after = label(points), search((points - middle) @ directions, weights, k, random)
+        inside = np.isin(before, clusters)
+        cells = np.searchsorted(clusters, before[inside]) * k + after[inside]
+        yield np.bincount(cells, weights[inside], k * k).astype(float).reshape(k, k)
+
+
+def _telling_directions(offsets: Floats, k: int) -> Floats:
+    """k centers span few directions. Real rows average out the others; a few draws would not."""
+    if offsets.shape[1] <= k + 1:
+        return np.eye(offsets.shape[1])
+    return np.linalg.svd(offsets, full_matrices=False).Vh[: k + 1].T
+
+
+def _regions(centers: Floats) -> Iterator[Array]:
+    """The centers' places, in sorted groups of neighbors."""
+    waiting = [np.arange(len(centers))]
+    while waiting:
+        group = waiting.pop()
+        if len(group) <= _REGION_CLUSTERS:
+            yield np.sort(group)
+        else:
+            widest = centers[group].std(axis=0).argmax()
+            waiting += np.array_split(group[np.argsort(centers[group, widest], kind="stable")], 2)
+
+
+def _best_overlaps(shared: Floats) -> Floats:
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return np.asarray((shared / np.where(either > 0, either, 1)).max(axis=1))
+
+
+def _adjusted_rand(shared: Floats) -> float:
+    """Of a table of weights, which stand for so many rows that a row's pair with itself is moot."""
+    shares = shared / (shared.sum() or 1)
+    first, second = np.square(shares.sum(axis=1)).sum(), np.square(shares.sum(axis=0)).sum()
+    chance, most = first * second, (first + second) / 2
+    return float((np.square(shares).sum() - chance) / (most - chance)) if most > chance else 1.0
