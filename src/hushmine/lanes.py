@@ -152,6 +152,31 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @_operation
+def transpose(typing: Any, square: Any, array: Any, offset: Any, stride: Any) -> Any:
+    """Store the columns of a `WIDTH` by `WIDTH` square, `stride` apart."""
+
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        index, half = context.get_value_type(types.intp), WIDTH // 2
+        rows = [
+            builder.load(_address(context, builder, square, given[0], index(row * WIDTH)), align=1)
+            for row in range(WIDTH)
+        ]
+        zips = [
+            _constants([lane // 2 + start + lane % 2 * WIDTH for lane in range(WIDTH)])
+            for start in (0, half)
+        ]
+        for _ in range(half.bit_length()):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in zips]
+        for number, column in enumerate(rows):
+            at = builder.add(given[2], builder.mul(given[3], index(number)))
+            builder.store(column, _address(context, builder, array, given[1], at), align=1)
+        return context.get_dummy_value()
+
+    return types.void(square, array, types.intp, types.intp), lower
+
+
+@_operation
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     """Fused where the CPU can, so its last bit is the one thing here that differs between CPUs."""
 

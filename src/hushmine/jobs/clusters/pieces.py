@@ -38,12 +38,16 @@ class Pieces:
 
     def merged(self, labels: Ints) -> "Pieces":
         """One piece for each label. Labels count from 0, and none is skipped."""
-        sizes = np.bincount(labels, self.sizes)
+        sizes = totals_by(labels, self.sizes)
         shares = self.sizes / sizes[labels]
         # Measured from one of its own pieces, a far cluster loses no digits.
         centers = np.zeros((len(sizes), self.centers.shape[1]))
         centers[labels] = self.centers
         np.add.at(centers, labels, (self.centers - centers[labels]) * shares[:, None])
         apart = np.square(self.centers - centers[labels]).sum(axis=1)
-        variances = np.bincount(labels, shares * (self.variances + apart))
-        return Pieces(centers, sizes, variances, np.bincount(labels, shares**2 * self.noise))
+        variances = totals_by(labels, shares * (self.variances + apart))
+        return Pieces(centers, sizes, variances, totals_by(labels, shares**2 * self.noise))
+
+
+def totals_by(labels: Ints, values: Floats) -> Floats:
+    return np.asarray(np.bincount(labels, values), np.float64)

@@ -15,7 +15,7 @@ Split = Literal["largest", "sse"]
 DEFAULT_TRIALS = 10
 DEFAULT_TOLERANCE = 1e-4
 MAX_SEED = 2**63 - 1
-
+_LONGEST_DIGEST = 128
 
 ALGORITHMS = {"kmeans": "k-means", "bisecting": "bisecting k-means"}
 DISTANCES = {
@@ -49,6 +49,20 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         tuple[tuple[float, ...], ...] | None,
         Setting("Starting centers", option=None, may_vary="always"),
     ] = None
+    init_columns: Annotated[
+        tuple[str, ...] | None,
+        Setting("Columns of the starting centers", option=None, may_vary="always"),
+    ] = None
+    """What each value of a center in `init` is: a number's name, or COL=level. By default, they
+    are `columns`. A level that is not named starts with a share of 0."""
+    divisors: Annotated[
+        tuple[float, ...] | None, Setting("Scaling to keep", option=None, may_vary="always")
+    ] = None
+    """With `init`: what to divide each of its columns by, in place of the pooled spread."""
+    follows: Annotated[str | None, Setting("Result followed", option=None, may_vary="always")] = (
+        None
+    )
+    """The digest of the result that `init` came from."""
     trials: Annotated[
         int,
         Setting(
@@ -113,6 +127,8 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
             raise InputError("--geo takes two columns, LAT,LON, and does not go with --scale.")
         if self.init is not None:
             self._check_init(self.init)
+        elif self.init_columns or self.divisors or self.follows:
+            raise InputError("Only a job with starting centers can follow an earlier result.")
 
     @property
     def method(self) -> str:
@@ -127,8 +143,18 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
             raise InputError("--init goes with k-means and a single k.")
         if len(centers) != self.k:
             raise InputError(f"--init has {len(centers)} centers, but k is {self.k}.")
+        width = len(self.init_columns or self.columns)
+        require_between("The number of columns", width, 1, limits.MAX_COLUMNS)
+        if any(len(name.encode()) > 3 * limits.MAX_ITEM_BYTES for name in self.init_columns or ()):
+            raise InputError("A column of the starting centers has too long a name.")
+        if len(self.follows or "") > _LONGEST_DIGEST:
+            raise InputError("The result to follow must be named by its digest.")
+        if self.divisors is not None:
+            is_sound = [1e-150 < divisor < 1e150 for divisor in self.divisors]
+            if len(is_sound) != width or not all(is_sound):
+                raise InputError(f"The scaling to keep needs {width} numbers above 0.")
         for center in centers:
-            if len(center) != len(self.columns):
-                raise InputError(f"Each starting center needs {len(self.columns)} values.")
+            if len(center) != width:
+                raise InputError(f"Each starting center needs {width} values.")
             if not all(abs(value) <= limits.MAX_MAGNITUDE for value in center):
                 raise InputError("A starting center holds a missing or enormous value.")

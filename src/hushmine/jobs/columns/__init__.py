@@ -1,0 +1,1 @@
+"""What jobs on tables learn about each column before their own work."""

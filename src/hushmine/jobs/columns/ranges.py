@@ -1,0 +1,173 @@
+"""Where each column's values lie, from noisy histograms: by magnitude first, then zooming in."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hushmine.compute import kernel
+from hushmine.data import Floats, Ints
+from hushmine.jobs.columns.magnitudes import POWERS, TOPS, measure_magnitudes
+from hushmine.jobs.columns.questions import hear, insist, number, require, whole
+from hushmine.jobs.columns.rows import Rows
+from hushmine.privacy.openings import Measurement, Opening
+from hushmine.secure.joint import Joint
+
+MAX_ZOOMS = 5
+_MAX_BINS = 4096
+_MAX_VALUES = 2**19
+# A run of bins holds rows if their counts, each less this many times the noise, add up to more
+# than `_CLEAR` times the noise. Bins far from 1 are many and seldom used, so they must show more.
+_TOLL = 1.8
+_CLEAR = 2.8
+_MAGNITUDE_TOLLS = np.where(np.abs(np.arange(POWERS) - POWERS // 2) <= 16, _TOLL, 3.6)
+
+
+class Zoom(NamedTuple):
+    """Equal bins from `low` to `high` in each of some columns, and an open bin at either end."""
+
+    columns: Ints
+    low: Floats
+    high: Floats
+    bins: int
+    cost: float
+
+
+HISTOGRAMS = Opening(
+    "column histograms",
+    "For each column, how many values fall in each of some equal intervals.",
+    sensitivity=lambda zoom: math.sqrt(len(zoom.columns)),  # A row adds 1 to one bin of each.
+)
+
+
+def find_ranges(
+    joint: Joint, rows: Rows, known: Floats, count: float, cost: float, zooms: int = MAX_ZOOMS
+) -> Floats:
+    """Each column's (low, high), the same at every member. They are equal if it looks constant.
+
+    `known` holds the ranges that are given, and NaN for the others. One look at all the columns
+    costs `cost`. Most tables take two, and none takes more than four such costs.
+    """
+    unknown = np.flatnonzero(np.isnan(known[:, 0]))
+    if not len(unknown):
+        return known
+    price = cost / len(known)
+    magnitudes = measure_magnitudes(joint, rows, unknown, price * len(unknown))
+    search = _Search(known, unknown, magnitudes, count, price)
+    for _ in range(zooms):
+        heard = hear(joint, HISTOGRAMS, search.next_zoom, len(Zoom._fields))
+        if heard is None:
+            break
+        zoom = _checked(heard, len(known))
+        search.learn(zoom, _measure(joint, rows, zoom))
+    (ranges,) = insist(joint, HISTOGRAMS, lambda: [search.ranges], 1)
+    require(ranges.shape == known.shape and np.abs(ranges).max() < 1e120, HISTOGRAMS)
+    require((ranges[:, 0] <= ranges[:, 1]).all(), HISTOGRAMS)
+    return ranges
+
+
+class _Search:
+    def __init__(
+        self, known: Floats, unknown: Ints, magnitudes: Measurement, count: float, price: float
+    ) -> None:
+        self.ranges = known.copy()
+        self._price, self._columns_left = price, 3 * len(unknown)
+        self._bins = int(np.clip(count / magnitudes.noise / 3, 8, 64))
+        self._held = np.zeros(len(known))
+        """About how many rows each range holds."""
+        for column, counts in zip(unknown, magnitudes.values / magnitudes.noise, strict=True):
+            self.ranges[column], held = _by_magnitude(counts)
+            self._held[column] = held * magnitudes.noise
+        self._narrow = [column for column in unknown if np.ptp(self.ranges[column])]
+
+    def next_zoom(self) -> Zoom | None:
+        if not 0 < len(self._narrow) <= self._columns_left:
+            return None
+        low, high = self.ranges[self._narrow].T
+        bins = min(self._bins, _MAX_BINS, _MAX_VALUES // len(low))
+        return Zoom(np.array(self._narrow), low, high, bins, self._price * len(low))
+
+    def learn(self, zoom: Zoom, answer: Measurement) -> None:
+        self._narrow = []
+        self._columns_left -= len(zoom.columns)
+        self._bins *= 4
+        steps = np.r_[-1, np.arange(zoom.bins + 1) / zoom.bins, 2]
+        for column, low, high, counts in zip(*zoom[:3], answer.values, strict=True):
+            first, last = _occupied(counts / answer.noise)
+            held = counts[first : last + 1].sum()
+            if held < 0.4 * self._held[column]:
+                continue  # The bins are too fine to show the rows, which so must fill the range.
+            low, high = low + (high - low) * steps[[first, last + 1]]
+            self._held[column] = held
+            if high - low <= 2.0**-44 * abs(high):
+                low = high = (low + high) / 2
+            elif last - first < 2:
+                self._narrow.append(column)
+            self.ranges[column] = low, high
+
+
+def _by_magnitude(counts: Floats) -> tuple[tuple[float, float], float]:
+    """A first range, and the rows that it holds. Counts are in units of their noise."""
+    ends, held = [], 0.0
+    if counts[POWERS] > _TOLL + _CLEAR:
+        ends, held = [0.0], counts[POWERS]
+    for sign, side in ((-1, counts[POWERS - 1 :: -1]), (1, counts[POWERS + 1 :])):
+        if (side - _MAGNITUDE_TOLLS).max() <= 0:
+            continue
+        first, last = _occupied(side, _MAGNITUDE_TOLLS)
+        if _heaviest_run(side - _MAGNITUDE_TOLLS)[2] > _CLEAR:
+            ends += [sign * TOPS[first] / 4, sign * TOPS[last]]
+            held += side[first : last + 1].clip(0)[side[first : last + 1] > 1].sum()
+    return (min(ends, default=0.0), max(ends, default=0.0)), held
+
+
+def _occupied(counts: Floats, tolls: Floats | float = _TOLL) -> tuple[int, int]:
+    """The first and last bin with rows: of the heaviest run, and of those that show by themselves."""
+    first, last, _ = _heaviest_run(counts - tolls)
+    sure = np.flatnonzero(counts > tolls + math.sqrt(2 * math.log(len(counts)) + 14) - _TOLL)
+    return int(sure.min(initial=first)), int(sure.max(initial=last))
+
+
+def _heaviest_run(values: Floats) -> tuple[int, int, float]:
+    running = np.concatenate([[0], np.cumsum(values)])
+    weights = running[1:] - np.minimum.accumulate(running[:-1])
+    last = int(weights.argmax())
+    return int(running[: last + 1].argmin()), last, float(weights[last])
+
+
+def _checked(heard: list[Floats], width: int) -> Zoom:
+    columns, low, high, bins, cost = heard
+    require(columns.ndim == 1 and 0 < len(columns) <= width, HISTOGRAMS)
+    require(columns.shape == low.shape == high.shape and (low < high).all(), HISTOGRAMS)
+    require(np.abs([low, high]).max() < 1e120, HISTOGRAMS)
+    return Zoom(
+        whole(columns, 0, width - 1, HISTOGRAMS),
+        low,
+        high,
+        int(number(bins, 1, min(_MAX_BINS, _MAX_VALUES // len(low)), HISTOGRAMS)),
+        number(cost, 0, math.inf, HISTOGRAMS),
+    )
+
+
+def _measure(joint: Joint, rows: Rows, zoom: Zoom) -> Measurement:
+    def describe(counts: Floats) -> dict[str, object]:
+        return {"question": zoom._asdict(), "counts": counts}
+
+    own = own_histograms(rows, zoom)
+    return joint.measure(HISTOGRAMS, zoom, own, cost=zoom.cost, describe=describe)
+
+
+def own_histograms(rows: Rows, zoom: Zoom) -> Ints:
+    add = partial(_add, zoom.columns, zoom.low.copy(), zoom.high - zoom.low)
+    return rows.total(add, (len(zoom.columns), zoom.bins + 2), 6 * len(zoom.columns))
+
+
+@kernel
+def _add(columns: Ints, low: Floats, width: Floats, rows: Floats, counts: Ints) -> None:
+    bins = counts.shape[1] - 2
+    for row in range(len(rows)):
+        for place in range(len(columns)):
+            at = (rows[row, columns[place]] - low[place]) / width[place] * bins + 1
+            if at == at:
+                counts[place, int(min(max(at, 0.0), bins + 1.0))] += 1
