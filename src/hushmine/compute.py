@@ -38,6 +38,8 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # Nowhere to write, so each run compiles afresh.
         compiled.enable_caching()
+    # Sent to a Dask worker by name, it loads from that cache. numba would send its code.
+    compiled.__reduce_ex__ = lambda _: function.__name__
     return cast(Callable[P, R], compiled)
 
 

@@ -123,7 +123,7 @@ def _by_magnitude(counts: Floats) -> tuple[tuple[float, float], float]:
 
 
 def _occupied(counts: Floats, tolls: Floats | float = _TOLL) -> tuple[int, int]:
-    """The first and last bin with rows: of the heaviest run, and of those that show by themselves."""
+    """The first and last bin with rows: the heaviest run, and any bin that shows by itself."""
     first, last, _ = _heaviest_run(counts - tolls)
     sure = np.flatnonzero(counts > tolls + math.sqrt(2 * math.log(len(counts)) + 14) - _TOLL)
     return int(sure.min(initial=first)), int(sure.max(initial=last))
