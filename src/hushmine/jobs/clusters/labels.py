@@ -25,10 +25,10 @@ def by_input_row(
 
 def label_frames(table: Table, labels: Shard[Array]) -> Iterator[pl.DataFrame]:
     """A line for each input row: its id or else its number, and its cluster if it has one."""
-    rows_before = 0
+    first = table.first_row
     for found, ids in by_input_row(table, labels.map(np.asarray), NO_CLUSTER):
         if ids is None:
-            ids = pl.Series("row", np.arange(len(found)) + rows_before + 1)
-        rows_before += len(found)
+            ids = pl.Series("row", np.arange(len(found)) + first)
+        first += len(found)
         clusters = pl.Series(unused_name("cluster", [ids.name]), found)
         yield pl.DataFrame([ids, clusters.set(clusters == NO_CLUSTER, None)])
