@@ -1,20 +1,23 @@
 """report.html: one file that needs no network, and holds pooled figures only.
 
 A kind of job has a presenter here: a module with `figures(job, found, reader)`, a template of the
-same name and, if it needs one, a style sheet of the same name.
+same name and, if it needs one, a style sheet of the same name. Without one, it shows its tables.
 """
 
 import base64
 import hashlib
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 from markupsafe import Markup
 
 from hushmine.data import Table
 from hushmine.jobs import disclosure
+from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.net.signatures import fingerprint
+from hushmine.privacy.protection import meaning
 from hushmine.report.reader import Reader
 from hushmine.report.templating import REPORT, asset, asset_names, environment
 
@@ -50,19 +53,25 @@ def render(result: Result[Any, Any]) -> str:
     )
 
 
-def for_own_eyes(result: Result[Any, Any], own: Table | None) -> Markup:
-    """The body of the report for a member's console, with its rows and spellings."""
-    content = _content(result, Reader(sees_own_spellings=True, own=own))
+def for_own_eyes(
+    result: Result[Any, Any], own: Table | None, prose: Callable[[str], str] = str
+) -> Markup:
+    """The body of the report for a member's console, with its rows and spellings.
+
+    `prose` words a note's advice for the console.
+    """
+    content = _content(result, Reader(sees_own_spellings=True, own=own)) | {"prose": prose}
     return Markup(_TEMPLATES.get_template("result.html").render(content))  # noqa: S704
 
 
 def _content(result: Result[Any, Any], reader: Reader) -> dict[str, Any]:
     job, found, attestation = result.job, result.found, result.attestation
-    kind = _PRESENTERS[job.__struct_config__.tag]
+    kind = _PRESENTERS.get(kind_of(job).name, "tables")
     # Imported late, since a presenter loads its kind's kernels.
     figures: dict[str, Any] = importlib.import_module(f"{REPORT}.{kind}").figures(
         job, found, reader
     )
+    cap = result.run.protection.cap
     signers = attestation.signers if attestation else []
     return figures | {
         "kind": kind,
@@ -71,6 +80,9 @@ def _content(result: Result[Any, Any], reader: Reader) -> dict[str, Any]:
         "run": result.run,
         "attestation": attestation,
         "signers": [(one.name, fingerprint(one.public_key)) for one in signers],
+        "prose": str,
+        "protection": disclosure.protection_headline(job, result.run),
+        "meaning": None if cap is None else meaning(cap, disclosure.protected_unit(job)),
         "settings": disclosure.describe(job),
         "openings": disclosure.openings(job),
     }
