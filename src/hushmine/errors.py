@@ -1,5 +1,7 @@
 """The errors that users meet. Each knows its exit status and what other members may be told."""
 
+import os
+
 
 class HushmineError(Exception):
     """Base of all errors that hushmine raises on purpose.
@@ -48,3 +50,18 @@ def missing_extra(purpose: str, extra: str) -> InputError:
         f"{purpose} needs the '{extra}' extra. "
         f'In the hushmine folder, run: pip install ".[{extra}]"'
     )
+
+
+def local_failure(error: BaseException) -> HushmineError:
+    """Any error, as one that has a public part."""
+    if isinstance(error, HushmineError):
+        return error
+    if isinstance(error, OSError):
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        message = f"{where}{error.strerror or error}."
+        return InputError(message, public="it cannot read or write one of its own files")
+    if isinstance(error, MemoryError):
+        return InputError("This machine ran out of memory.", public="it ran out of memory")
+    if isinstance(error, Exception):
+        return LostError(f"An internal error occurred: {error!r}.", public="its program failed")
+    return LostError("Interrupted.", public="it was interrupted")

@@ -1,14 +1,12 @@
 """A real group, from Python. Joining and sharing are done on the command line or the console."""
 
-import getpass
-import os
 from typing import Any, Self
 
 from hushmine import limits
 from hushmine.api.saved import load
 from hushmine.api.sites import GroupDataset
 from hushmine.errors import InputError
-from hushmine.group.member import Home, Member
+from hushmine.group import Home, Member, find_passphrase
 
 
 class Group:
@@ -18,8 +16,7 @@ class Group:
     @classmethod
     def open(cls, passphrase: str | None = None, home: Home = None) -> Self:
         """Log in. By default, as the command line does: HUSHMINE_PASSPHRASE, or else a prompt."""
-        passphrase = passphrase or os.environ.get("HUSHMINE_PASSPHRASE")
-        return cls(Member.open(passphrase or getpass.getpass("Passphrase: "), home))
+        return cls(Member.open(passphrase or find_passphrase(), home))
 
     def dataset(self, name: str, *, timeout: float = limits.DEFAULT_TIMEOUT) -> GroupDataset:
         """Pass this in place of data. `timeout` bounds the wait for a silent member, in seconds."""

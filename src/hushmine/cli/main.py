@@ -3,12 +3,11 @@
 import gc
 import importlib
 import io
-import os
 import sys
 
 import click
 
-from hushmine.errors import HushmineError
+from hushmine.errors import HushmineError, local_failure
 from hushmine.text import printable
 
 # Each subcommand's module is imported only when it runs, which keeps start-up short.
@@ -83,13 +82,9 @@ def run(arguments: list[str] | None = None) -> int:
         return error.exit_code
     except click.Abort:
         return _fail("Interrupted.", _INTERRUPTED)
-    except HushmineError as error:
-        return _fail(f"Error: {error}", error.exit_status)
-    except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        return _fail(f"Error: {where}{error.strerror or error}.", HushmineError.exit_status)
-    except MemoryError:
-        return _fail("Error: this machine ran out of memory.", HushmineError.exit_status)
+    except (HushmineError, OSError, MemoryError) as error:
+        failure = local_failure(error)
+        return _fail(f"Error: {failure}", failure.exit_status)
     return status if isinstance(status, int) else 0
 
 

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from hushmine.errors import HushmineError, InputError, LostError, ProtocolError
+from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, local_failure
 from hushmine.group import letters, transitions
 from hushmine.group.storage.state import Outgoing
 from hushmine.group.storage.store import Snapshot, Store
@@ -40,21 +40,6 @@ def greeting(
 
 def relay_url(stored: str) -> str:
     return os.environ.get("HUSHMINE_RELAY") or stored
-
-
-def local_failure(error: BaseException) -> HushmineError:
-    """Any error, as one that has a public part."""
-    if isinstance(error, HushmineError):
-        return error
-    if isinstance(error, OSError):
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        message = f"{where}{error.strerror or error}."
-        return InputError(message, public="it cannot read or write one of its own files")
-    if isinstance(error, MemoryError):
-        return InputError("This machine ran out of memory.", public="it ran out of memory")
-    if isinstance(error, Exception):
-        return LostError(f"An internal error occurred: {error!r}.", public="its program failed")
-    return LostError("Interrupted.", public="it was interrupted")
 
 
 def _gone_offline() -> LostError:

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hushmine.data import Data
+from hushmine.errors import local_failure
 from hushmine.feedback import Feedback
 from hushmine.group import transitions
-from hushmine.group.client import RelayClient, local_failure
+from hushmine.group.client import RelayClient
 from hushmine.group.consent import policy, sharing, sheet
 from hushmine.group.letters import How
 from hushmine.group.running import requests

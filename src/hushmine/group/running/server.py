@@ -13,10 +13,10 @@ from typing import Self
 from filelock import BaseFileLock
 
 from hushmine import limits
-from hushmine.errors import HushmineError, LostError, RefusedError
+from hushmine.errors import HushmineError, LostError, RefusedError, local_failure
 from hushmine.feedback import Feedback
 from hushmine.group import letters, transitions
-from hushmine.group.client import RelayClient, local_failure
+from hushmine.group.client import RelayClient
 from hushmine.group.consent import sheet
 from hushmine.group.membership import enrollment
 from hushmine.group.running import requests
