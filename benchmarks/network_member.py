@@ -41,7 +41,9 @@ def main(home, passphrase, job_id, repeats):
                     total,
                 ),
                 "threshold": (
-                    lambda: joint.at_least(own, THRESHOLD, opening=Opening("t", "")),
+                    lambda: joint.at_least(
+                        own, THRESHOLD, bound=2 * THRESHOLD, opening=Opening("t", "")
+                    ),
                     total >= THRESHOLD,
                 ),
             }

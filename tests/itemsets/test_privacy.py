@@ -162,7 +162,7 @@ class Deceived(LoneJoint):
         step = self.random.choice([1, 2, 100, 255])
         return self._changed(elements, lambda values: values + values.dtype.type(step))
 
-    def _at_least(self, counts, goal):
+    def _at_least(self, counts, goal, bound):
         return self._changed(counts >= goal, np.logical_not)
 
 

@@ -26,7 +26,7 @@ def add(joint, own):
 
 
 def compare(joint, own):
-    return joint.at_least(own, 2**40, opening=Opening("test", ""))
+    return joint.at_least(own, 2**40, bound=2**41, opening=Opening("test", ""))
 
 
 def words_of(message):
@@ -65,7 +65,8 @@ def test_the_attack_on_the_published_form_fails_on_a_job(name, program):
 @pytest.mark.parametrize(("program", "length"), [(add, 64), (add, SLICED), (compare, 64)])
 def test_every_path_of_the_pairwise_sum_is_masked(program, length):
     taps = tapped_with_masks_only(program, np.zeros((4, length), np.int64), SumProtocol())
-    for tap in taps[1:]:
+    # In the threshold test, the third member's masked input is never sent.
+    for tap in taps[1::2] if program is compare else taps[1:]:
         peer, first = tap.sent[0]
         assert (peer, len(first)) == (0, 8 * length // (4 if length == SLICED else 1))
         assert words_of(first).all()
@@ -116,7 +117,7 @@ def test_message_lengths_do_not_depend_on_the_data(name):
     def program(joint, own):
         joint.sum(own, bound=2**30, signed=True, opening=Opening("narrow", ""))
         joint.sum(own.astype(object) << 70, bound=2**100, signed=True, opening=Opening("wide", ""))
-        joint.at_least(abs(own), 1000, opening=Opening("test", ""))
+        joint.at_least(abs(own), 1000, bound=2**30, opening=Opening("test", ""))
 
     def lengths(inputs):
         taps = tapped(program, inputs, SumProtocol(name))

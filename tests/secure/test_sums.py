@@ -64,9 +64,10 @@ def test_the_threshold_test_agrees_with_the_pooled_count(members, protocol, goal
     totals = rng.choice([0, goal - 1, goal, goal + 1, goal // 2, 2 * goal * members], length)
     counts = rng.multinomial(totals, rng.dirichlet(np.ones(members) / 2)).T
     counts = np.minimum(counts, np.iinfo(dtype).max).astype(dtype)
+    bound = int(counts.sum(axis=0, dtype=np.int64).max(initial=0))
 
     def program(own, joint):
-        return joint.at_least(own, goal, opening=Opening("test", ""))
+        return joint.at_least(own, goal, bound=bound, opening=Opening("test", ""))
 
     for passed in rehearse([partial(program, own) for own in counts], protocol):
         assert passed.tolist() == (counts.sum(axis=0, dtype=np.int64) >= goal).tolist()
@@ -90,7 +91,7 @@ class ClockedLink(MemoryLink):
 def test_reported_rounds_are_the_longest_chain_of_messages(members, protocol, goal, compare):
     def program(joint):
         if compare:
-            joint.at_least(np.arange(5), goal, opening=Opening("test", ""))
+            joint.at_least(np.zeros(5, int), goal, bound=goal**2, opening=Opening("test", ""))
         else:
             joint.sum(np.arange(5), bound=100, opening=Opening("test", ""))
         return joint.rounds

@@ -20,6 +20,7 @@ from tests.secure.tapping import Constant, tapped
 
 TRIALS = 2**19
 THRESHOLD = 2
+BOUND = 3
 
 
 def views(protocol, members, observer, own_randomness, count):
@@ -34,14 +35,14 @@ def views(protocol, members, observer, own_randomness, count):
         seat = joint.channels.seat
         joint._private = stream(seat)
         joint._shared = {peer: stream(seat, peer) for peer in joint.channels.peers}
-        return joint.at_least(own, THRESHOLD, opening=Opening("test", ""))
+        return joint.at_least(own, THRESHOLD, bound=BOUND, opening=Opening("test", ""))
 
     counts = np.zeros((members, TRIALS), np.uint8)
     counts[(observer + 1) % members] = count
     tap = tapped(program, counts, protocol)[observer]
     assert not tap.result.any()
 
-    bits, view = bits_needed(members, THRESHOLD), np.zeros(TRIALS, np.uint64)
+    bits, view = bits_needed(THRESHOLD, BOUND), np.zeros(TRIALS, np.uint64)
     for _, message in tap.received:
         if len(message) == TRIALS:  # A step of the sum; the bits that the test reads.
             view = view << bits | np.frombuffer(message, np.uint8) % 2**bits
@@ -66,7 +67,10 @@ def coincidences(view):
     ],
     ids=lambda value: getattr(value, "name", value),
 )
-def test_one_member_cannot_tell_a_count_of_0_from_1(protocol, members, observer, own_randomness):
+def test_one_member_cannot_tell_a_count_of_0_from_1(
+    monkeypatch, protocol, members, observer, own_randomness
+):
+    monkeypatch.setattr("hushmine.secure.threshold.DIGIT_BITS", 1)  # So that digits are merged.
     absent, present = (views(protocol, members, observer, own_randomness, c) for c in (0, 1))
     same = coincidences(absent) + coincidences(present)
     different = coincidences(np.concatenate([absent, present])) - same

@@ -133,11 +133,20 @@ class Joint(ABC):
         return total
 
     def at_least(
-        self, counts: Array, threshold: int, *, opening: Opening, describe: Describe | None = None
+        self,
+        counts: Array,
+        threshold: int,
+        *,
+        bound: int,
+        opening: Opening,
+        describe: Describe | None = None,
     ) -> NDArray[np.bool_]:
-        """For each count, none negative: does the pooled count reach the threshold (1 or more)?"""
+        """For each count, none negative: does the pooled count reach the threshold (1 or more)?
+
+        `bound` is a public limit on every pooled count.
+        """
         self._require_exact(opening)
-        passed = self._at_least(counts, threshold) if len(counts) else np.zeros(0, np.bool_)
+        passed = self._at_least(counts, threshold, bound) if len(counts) else np.zeros(0, np.bool_)
         self._record(
             opening,
             passed,
@@ -166,7 +175,7 @@ class Joint(ABC):
     def _total(self, ring: Ring, elements: Array) -> Array: ...
 
     @abstractmethod
-    def _at_least(self, counts: Array, goal: int) -> NDArray[np.bool_]: ...
+    def _at_least(self, counts: Array, goal: int, bound: int) -> NDArray[np.bool_]: ...
 
     def _sum(self, opening: Opening, values: Array, bound: int, *, signed: bool) -> Array:
         if not values.size:
@@ -222,7 +231,7 @@ class LoneJoint(Joint):
     def _total(self, ring: Ring, elements: Array) -> Array:
         return elements
 
-    def _at_least(self, counts: Array, goal: int) -> NDArray[np.bool_]:
+    def _at_least(self, counts: Array, goal: int, bound: int) -> NDArray[np.bool_]:
         return counts >= goal
 
 
@@ -271,17 +280,11 @@ class SecureJoint(Joint):
         total: Array = self._protocol.total(party, elements)
         return total
 
-    def _at_least(self, counts: Array, goal: int) -> NDArray[np.bool_]:
-        bits = threshold.bits_needed(self.size, goal)
+    def _at_least(self, counts: Array, goal: int, bound: int) -> NDArray[np.bool_]:
+        bits = threshold.bits_needed(goal, bound)
         party = self._party(Ring.of_bits(bits), threshold.padded(len(counts)))
-        self.rounds += self._protocol.steps(self.size) + threshold.steps_after_sum(bits)
-
-        def total_for_a(value: Array) -> Array | None:
-            if self._protocol.name == "pairwise":
-                return pairwise.collect(party, pairwise.masked(party, value), threshold.A)
-            return self._protocol.total(party, value)
-
-        return threshold.at_least(party, counts, goal, total_for_a)
+        self.rounds += threshold.steps(self._protocol, self.size, bits)
+        return threshold.at_least(party, self._protocol, counts, goal, bits)
 
 
 def too_few_members(members: int) -> RefusedError:

@@ -41,7 +41,7 @@ def frequent_items(
     own_names = _encoded_names(baskets)
     own_hashes = keyed_hashes(own_names, name_key)
 
-    hashes = frequent_hashes(joint, own_hashes, own_counts, threshold)
+    hashes = frequent_hashes(joint, own_hashes, own_counts, threshold, rows)
     held, places = places_in(hashes, own_hashes)
     holding = _Holding(places, own_counts[held], [own_names[item] for item in held.tolist()])
     counts, lengths = _open_counts_and_lengths(joint, holding, len(hashes), threshold, rows)

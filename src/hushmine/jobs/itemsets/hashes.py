@@ -16,7 +16,7 @@ from hushmine import limits
 from hushmine.data import Array, Ints
 from hushmine.jobs.itemsets.support import too_much
 from hushmine.privacy.openings import Opening
-from hushmine.secure.joint import Joint, impossible
+from hushmine.secure.joint import Describe, Joint, impossible
 
 HASH_PREFIXES = Opening(
     "hash prefixes",
@@ -25,9 +25,12 @@ HASH_PREFIXES = Opening(
 )
 _HASH_BITS = 64
 _FIRST_BITS = 16
-_BYTE, _HALF_BYTE = 8, 4
-# Above this, a further step that makes the digits smaller saves megabytes on the wire.
+_BYTE, _DIGIT_BITS = 8, 4
+# Frequent items that share a prefix spell thousands of false hashes. Above this many prefixes,
+# that is so common that a further test, which makes them a byte longer, saves traffic.
 _FEW_PREFIXES = 400
+# So many may be prefixes under which a great many rare items add up. They would in each digit too.
+_CROWDED_PREFIXES = 2**13
 _MAX_SPELLED = 2**24
 
 
@@ -49,20 +52,21 @@ def places_in(ordered: Array, values: Array) -> tuple[Array, Array]:
     return present, places[present]
 
 
-def frequent_hashes(joint: Joint, hashes: Array, counts: Ints, threshold: int) -> Array:
+def frequent_hashes(joint: Joint, hashes: Array, counts: Ints, threshold: int, rows: int) -> Array:
     """In rising order. Every size here follows from bits that were opened before it."""
     order = np.argsort(hashes)
-    counts = counts[order].astype(np.min_scalar_type(counts.sum()))
-    search = _Search(joint, threshold, hashes[order], counts)
+    counts = counts[order].astype(np.min_scalar_type(max(rows, int(counts.sum()))))
+    search = _Search(joint, threshold, rows, hashes[order], counts)
 
-    known, digit_bits = _FIRST_BITS, _BYTE
-    prefixes = search.longer_prefixes(np.zeros(1, np.uint64), 0, known)
+    known = _FIRST_BITS
+    prefixes = search.longer_prefixes(np.zeros(1, np.uint64), 0, known, 1)
     if len(prefixes) > _FEW_PREFIXES:
-        prefixes = search.longer_prefixes(prefixes, known, _BYTE)
-        known, digit_bits = known + _BYTE, _HALF_BYTE
+        bits = _BYTE if len(prefixes) > _CROWDED_PREFIXES else _DIGIT_BITS
+        prefixes = search.longer_prefixes(prefixes, known, bits, _BYTE // bits)
+        known += _BYTE
     _require_few(len(prefixes))
-    digits = search.test_digits(prefixes, known, digit_bits, (_HASH_BITS - known) // digit_bits)
-    found = search.test_whole(_spell(prefixes, digits, digit_bits))
+    digits = (_HASH_BITS - known) // _DIGIT_BITS
+    found = search.test_whole(search.longer_prefixes(prefixes, known, _DIGIT_BITS, digits))
     _require_few(len(found))
     return found
 
@@ -71,11 +75,23 @@ def frequent_hashes(joint: Joint, hashes: Array, counts: Ints, threshold: int) -
 class _Search:
     joint: Joint
     threshold: int
+    rows: int
     hashes: Array
     counts: Array
 
-    def longer_prefixes(self, prefixes: Array, known: int, bits: int) -> Array:
-        return _spell(prefixes, self.test_digits(prefixes, known, bits, 1), bits)
+    def longer_prefixes(self, prefixes: Array, known: int, bits: int, digits: int) -> Array:
+        return _spell(prefixes, self.test_digits(prefixes, known, bits, digits), bits)
+
+    def test(self, totals: Array, describe: Describe) -> Array:
+        """Items under one prefix can outnumber the baskets, so a member's total is capped there.
+
+        A lower cap would show two colluders one member's count whenever the other's passed it.
+        """
+        np.minimum(totals, self.rows, out=totals)
+        bound = self.joint.size * self.rows
+        return self.joint.at_least(
+            totals, self.threshold, bound=bound, opening=HASH_PREFIXES, describe=describe
+        )
 
     def test_digits(self, prefixes: Array, known: int, bits: int, digits: int) -> Array:
         """For each of the next digits, each prefix and each value: do its items reach the goal?"""
@@ -95,9 +111,7 @@ class _Search:
             ]
             return {"tested": len(passed), "passed": patterns}
 
-        return self.joint.at_least(
-            totals.ravel(), self.threshold, opening=HASH_PREFIXES, describe=describe
-        ).reshape(shape)
+        return self.test(totals.ravel(), describe).reshape(shape)
 
     def test_whole(self, spelled: Array) -> Array:
         present, places = places_in(spelled, self.hashes)
@@ -108,10 +122,7 @@ class _Search:
             hashes = [_hex(value, _HASH_BITS) for value in spelled[passed]]
             return {"tested": len(passed), "passed": hashes}
 
-        passed = self.joint.at_least(
-            totals, self.threshold, opening=HASH_PREFIXES, describe=describe
-        )
-        found: Array = spelled[passed]
+        found: Array = spelled[self.test(totals, describe)]
         return found
 
 

@@ -7,8 +7,9 @@ from hushmine.data import Baskets
 from hushmine.jobs.itemsets import document
 from hushmine.jobs.itemsets.catalog import ITEM_COUNTS, ITEM_NAMES
 from hushmine.jobs.itemsets.hashes import HASH_PREFIXES
-from hushmine.jobs.itemsets.program import FREQUENT_CANDIDATES, ITEMSET_COUNTS, mine
+from hushmine.jobs.itemsets.program import ITEMSET_COUNTS, mine
 from hushmine.jobs.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.screening import FREQUENT_CANDIDATES, PAIR_RUNS
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.itemsets.support import BASKETS
 from hushmine.jobs.kind import JobKind, Outcome
@@ -34,7 +35,7 @@ class ItemsetMining(JobKind[ItemsetJob, Itemsets]):
 
     def openings(self, job: ItemsetJob) -> Sequence[Opening]:
         names = [HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES]
-        return [BASKETS, *names, FREQUENT_CANDIDATES, ITEMSET_COUNTS]
+        return [BASKETS, *names, PAIR_RUNS, FREQUENT_CANDIDATES, ITEMSET_COUNTS]
 
     def run(
         self, joint: Joint, job: ItemsetJob, data: Baskets, name_key: bytes

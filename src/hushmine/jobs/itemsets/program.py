@@ -9,16 +9,12 @@ from hushmine.jobs.itemsets.catalog import frequent_items
 from hushmine.jobs.itemsets.counting import LocalCounter
 from hushmine.jobs.itemsets.lattice import GrowingLattice
 from hushmine.jobs.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.screening import frequent_among
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.itemsets.support import pooled_baskets
 from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint
 
-FREQUENT_CANDIDATES = Opening(
-    "frequent candidates",
-    "For each combination of frequent items that is tested, a yes or no: is it frequent in the "
-    "pooled data?",
-)
 ITEMSET_COUNTS = Opening(
     "itemset counts",
     "The pooled count of each frequent combination, never under min_cell. Rules follow from these.",
@@ -38,12 +34,7 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
         for candidates in candidates_above(known):
             joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
             own_counts = counter.count(candidates)
-            passed = joint.at_least(
-                own_counts,
-                threshold,
-                opening=FREQUENT_CANDIDATES,
-                describe=partial(transcript.tested, candidates, items.keys),
-            ).nonzero()[0]
+            passed = frequent_among(joint, candidates, own_counts, threshold, items.keys)
             frequent.make_room(len(passed))
             counts = joint.sum(
                 own_counts[passed],

@@ -9,8 +9,11 @@ from hushmine.data import Array
 from hushmine.jobs.itemsets.candidates import Candidates, items_of
 
 
-def tested(candidates: Candidates, keys: Sequence[str], bits: Array) -> dict[str, Any]:
-    passed = _named(candidates, keys, np.flatnonzero(bits))
+def tested(
+    candidates: Candidates, keys: Sequence[str], places: Array | None, bits: Array
+) -> dict[str, Any]:
+    """`places` are those of the candidates tested, unless all were."""
+    passed = _named(candidates, keys, np.flatnonzero(bits) if places is None else places[bits])
     return {"length": candidates.known.longest + 1, "tested": len(bits), "passed": passed}
 
 
