@@ -47,3 +47,8 @@ def figure(value: float, unit: float = 0.0) -> str:
     if 1000 <= size < 1e7:
         digits = max(digits, len(str(round(size))))
     return f"{value:,.{min(digits, 15)}g}"
+
+
+def rough(value: float) -> str:
+    """Two digits, which is all that a margin deserves."""
+    return figure(float(f"{value:.2g}"))

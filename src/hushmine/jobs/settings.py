@@ -27,6 +27,10 @@ class JobSettings(
             may_vary="always",
         ),
     ] = None
+    max_epsilon: Annotated[
+        float, Setting("Most epsilon to choose", option=None, may_vary="always")
+    ] = DEFAULT_CAP
+    """The cap, where no epsilon is given. Jobs that share one cap each take a part of it."""
     exact: Annotated[
         bool,
         Setting(
@@ -78,6 +82,8 @@ class JobSettings(
                     f"epsilon must be above 0 and at most {limits.MAX_EPSILON}, not "
                     f"{self.epsilon:g}. For no noise at all, use --exact."
                 )
+        if not 0 < self.max_epsilon <= DEFAULT_CAP:
+            raise InputError(f"max_epsilon must be above 0 and at most {DEFAULT_CAP:g}.")
         if len(self.purpose or "") > limits.MAX_PURPOSE_LENGTH:
             raise InputError(f"The purpose takes at most {limits.MAX_PURPOSE_LENGTH:,} characters.")
 
@@ -88,7 +94,7 @@ class JobSettings(
     @property
     def cap(self) -> float:
         """The most epsilon that the job may spend, if it is noisy."""
-        return self.epsilon or DEFAULT_CAP
+        return self.epsilon or self.max_epsilon
 
     @property
     def sum_protocol(self) -> SumProtocol:

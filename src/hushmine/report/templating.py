@@ -5,7 +5,7 @@ from importlib import resources
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hushmine.text import counted, figure, printable
+from hushmine.text import counted, figure, printable, rough
 
 REPORT = "hushmine.report"
 
@@ -22,7 +22,7 @@ def environment(*packages: str) -> Environment:
     templates.filters |= {
         "counted": counted,
         "figure": figure,
-        "rough": _rough,
+        "rough": rough,
         "whole": "{:,}".format,
     }
     return templates
@@ -34,11 +34,6 @@ def asset(package: str, name: str) -> str:
 
 def asset_names(package: str) -> set[str]:
     return {file.name for file in resources.files(package).joinpath("assets").iterdir()}
-
-
-def _rough(value: float) -> str:
-    """Two digits, which is all that a margin deserves."""
-    return figure(float(f"{value:.2g}"))
 
 
 def _visible(value: object) -> object:
