@@ -123,8 +123,8 @@ def packets(data):
     for _ in range(6):
         end.queue(b"frame")
     with suppress(lane.Forged):
-        for start in range(0, len(data) - 8, 9):
-            *counters, takes = data[start : start + 9]
+        for start in range(0, len(data) - 9, 10):
+            *counters, takes = data[start : start + 10]
             header = _ROUTE + lane._COUNTERS.pack(*counters)
             tag = hmac.digest(bytes(32), header, "sha256")[:16]
             end.accept(header + tag + bytes(counters[1]))

@@ -2,16 +2,16 @@
 
 import math
 import re
-import unicodedata
 from decimal import Decimal
+
+from hushmine import unicode14
 
 _DECIMAL = re.compile(r"(-?)(0|[1-9][0-9]*)?\.([0-9]+)")
 
 
 def canonical(name: str, *, case_sensitive: bool = False) -> str:
-    """The spelling under which members match an item or a column."""
-    composed = unicodedata.normalize("NFC", name).strip()
-    return composed if case_sensitive else unicodedata.normalize("NFC", composed.casefold())
+    """The spelling under which members match an item or a column, on any Python."""
+    return unicode14.normalized(name.strip(), fold_case=not case_sensitive)
 
 
 def value_name(value: str | float) -> str:

@@ -41,12 +41,15 @@ class _Listener:
 class Wire(_Listener):
     """A TCP proxy that counts bytes, adds a delay each way, and can cut its connections.
 
+    With `rate`, each connection carries that many bytes a second each way.
+
     With `as_http_proxy` it expects a CONNECT first. Whatever that names, it goes to the relay.
     """
 
-    def __init__(self, relay_port, delay=0.0, as_http_proxy=False):
+    def __init__(self, relay_port, delay=0.0, as_http_proxy=False, rate=None):
         super().__init__(relay_port)
         self.delay, self.as_http_proxy = delay, as_http_proxy
+        self.rate = rate
         self.bytes_up, self.connects = 0, []
         self._writers = set()
 
@@ -79,7 +82,12 @@ class Wire(_Listener):
             with contextlib.suppress(OSError):
                 while (piece := await held.get())[1]:
                     await asyncio.sleep(piece[0] - time.monotonic())
-                    writer.write(piece[1])
+                    data = piece[1]
+                    while self.rate and data:
+                        part, data = data[:2048], data[2048:]
+                        await asyncio.sleep(len(part) / self.rate)
+                        writer.write(part)
+                    writer.write(data)
                     await writer.drain()
             writer.close()
 

@@ -211,12 +211,18 @@ def test_a_letters_length_does_not_tell_an_approval_from_a_denial(group):
             letters.seal(letter, snapshot.store.identity, snapshot.roster, snapshot.others[0])
         )
 
-    denials = [letters.Ending(request.id, "denied the request", 3, "x" * n) for n in range(400)]
+    denials = [
+        letters.Ending(request.id, "denied the request", 3, "x" * n) for n in range(0, 2001, 50)
+    ]
     assert len(set(map(length, [letters.Approval(request.id), *denials]))) == 1
-    assert length(request) - len(request.job) <= letters.OVERHEAD
+    assert length(request) == length(denials[0])
     longest = msgspec.structs.replace(request, dataset="\U0001f600" * limits.MAX_NAME_LENGTH)
-    for size in range(70_000, 71_100, 7):
-        assert length(msgspec.structs.replace(longest, job=bytes(size))) <= size + letters.OVERHEAD
+    for readers in (2, 3, 16, 99):
+        sealed = bytes(
+            length(msgspec.structs.replace(longest, job=bytes(letters.room_for_job(readers))))
+        )
+        post = wire.Post(2**62, dict.fromkeys(range(1000, 1000 + readers), sealed), standing=False)
+        assert len(post.encoded()) <= limits.MAX_MESSAGE_BYTES
 
 
 def test_a_letter_that_is_repeated_and_never_answered_does_not_pile_up_answers(group, monkeypatch):

@@ -2,10 +2,14 @@
 
 import contextlib
 import datetime
+import http.client
 import ipaddress
+import sys
 import urllib.request
+from socket import socket as Socket
 
 import msgspec
+import psutil
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -15,15 +19,15 @@ from websockets.sync.client import connect
 
 from hushmine import limits
 from hushmine.errors import LostError, RefusedError
-from hushmine.group.client import greeting
+from hushmine.group.client import RelayClient, greeting
 from hushmine.group.member import Member
 from hushmine.group.membership.codes import parse_code
 from hushmine.group.storage.identity import Identity
+from hushmine.net import connection, liveness, wire
 from hushmine.net import relay as server
-from hushmine.net import wire
 from hushmine.net.relay_store import RelayStore
 from tests.group.middlemen import Wire
-from tests.group.sites import PASSPHRASE, Group, Relay
+from tests.group.sites import PASSPHRASE, Group, Relay, until
 
 
 def answer(socket):
@@ -52,6 +56,58 @@ def as_member(url, site, **how):
 def test_health(relay):
     with urllib.request.urlopen(f"http://127.0.0.1:{relay.port}/health") as response:
         assert (response.status, response.read()) == (200, b"ok\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file sizes")
+def test_health_fails_while_the_relay_cannot_write(tmp_path):
+    relay = Relay(tmp_path)
+
+    def status():
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", relay.port)) as client:
+            client.request("HEAD", "/hushmine/health?from=monitor")
+            return client.getresponse().status
+
+    try:
+        process, endless = psutil.Process(relay.process.pid), psutil.RLIM_INFINITY
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, endless))
+        assert status() == 503
+        process.rlimit(psutil.RLIMIT_FSIZE, (endless, endless))
+        until(lambda: status() == 200)
+    finally:
+        relay.kill()
+
+
+def test_a_connection_is_alive_while_bytes_move_and_dropped_when_none_do(group, relay, monkeypatch):
+    for module in (liveness, connection):
+        monkeypatch.setattr(module, "PING_SECONDS", 0.4)
+    north, south, _ = (site.member.store for site in group)
+    with RelayClient(north) as client:
+        client.call(lambda ticket: wire.Post(ticket, {1: bytes(300_000)}, standing=False))
+    roster = south.read().roster
+    with (
+        Wire(relay.port) as link,
+        connection.Connection(
+            link.url, greeting(south.identity.signing_key, roster.group_id)
+        ) as slow,
+    ):
+        link.rate = 100_000  # The letter takes longer than seven pings.
+        seen = list(iter(lambda: type(slow.events.get(timeout=60)), wire.Presence))
+        assert wire.Delivery in seen and LostError not in seen
+        link.delay = 3600
+        while not isinstance(event := slow.events.get(timeout=60), LostError):
+            pass
+        assert "was cut" in str(event)
+
+
+def test_a_dead_proxy_is_named_without_its_password(group, monkeypatch):
+    with Socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("https_proxy", f"http://user:secret@127.0.0.1:{port}")
+        said = group.sites[0].member.overview().relay_error
+    assert said.startswith(f"The proxy at 127.0.0.1:{port} cannot be reached")
+    assert "secret" not in said
 
 
 def test_only_members_with_a_fresh_signature_are_served(group, relay):

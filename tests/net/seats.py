@@ -33,13 +33,13 @@ class Wire:
         return [frame for peer, frame in self.sent if peer == wanted]
 
 
-def connected(contexts=(b"job",) * 3, salts=(b"group key",) * 3):
+def connected(contexts=(b"job",) * 3, salts=(b"group key",) * 3, padded=False):
     """Each member's channels after a real key exchange, and the `Wire` now under them."""
     links = memory_links(len(NAMES))
 
     def connect(seat):
         channels = open_channels(
-            links[seat], seating(seat), context=contexts[seat], salt=salts[seat]
+            links[seat], seating(seat), context=contexts[seat], salt=salts[seat], padded=padded
         )
         wire = Wire()
         links[seat].send, links[seat].receive = wire.send, wire.receive

@@ -19,9 +19,9 @@ both_ways_to_receive = pytest.mark.parametrize("receive", ["receive", "receive_u
 class Scene:
     """North writes to south, and the test decides what arrives."""
 
-    def __init__(self, *messages):
+    def __init__(self, *messages, padded=False):
         (self.north, self.from_north), (self.south, self.at_south), (self.west, self.at_west) = (
-            connected()
+            connected(padded=padded)
         )
         for message in messages:
             self.north.send(SOUTH, message)
@@ -113,6 +113,32 @@ def test_a_message_of_another_length_is_an_error(size, expected, receive):
 
 
 @both_ways_to_receive
+@pytest.mark.parametrize(
+    ("sizes", "on_the_wire"),
+    [
+        ([0, 1, 800, 4075], 2**12),
+        ([4076, 8000], 2**13),
+        ([2**18, 500_000], 2**19),
+        ([800_000, _PIECE_BYTES], 2**20),
+        ([_PIECE_BYTES + 1, 1_300_000], 2**20 - 4 + 2**18),  # A full frame has no length field.
+    ],
+)
+def test_padded_messages_of_one_size_class_look_alike(sizes, on_the_wire, receive):
+    for size in sizes:
+        message = (bytes(range(251)) * (size // 251 + 1))[:size]
+        scene = Scene(message, padded=True)
+        assert sum(map(len, scene.frames)) == on_the_wire
+        assert scene.deliver(scene.frames, size, receive) == message
+
+
+@pytest.mark.parametrize("size", [3, 5])
+def test_padding_does_not_excuse_a_wrong_length(size):
+    scene = Scene(bytes(size), padded=True)
+    with pytest.raises(ProtocolError, match="wrong length"):
+        scene.deliver(scene.frames, 4)
+
+
+@both_ways_to_receive
 @given(junk=st.binary(max_size=100))
 def test_arbitrary_bytes_from_the_network_are_an_error(receive, junk):
     with pytest.raises(ProtocolError):
@@ -120,7 +146,7 @@ def test_arbitrary_bytes_from_the_network_are_an_error(receive, junk):
 
 
 @both_ways_to_receive
-@given(kind=st.sampled_from([_LAST, _MORE, b"\2"]), body=st.binary())
+@given(kind=st.sampled_from([_LAST, _MORE, b"\3"]), body=st.binary())
 @example(kind=_MORE, body=b"")  # Could go on for ever.
 def test_arbitrary_sealed_bytes_from_a_member_give_a_message_or_an_error(receive, kind, body):
     scene = Scene()

@@ -41,7 +41,7 @@ def test_mask_keys_are_fresh_under_the_same_job_group_key_and_seed():
 
 
 def test_no_key_serves_two_purposes(monkeypatch):
-    monkeypatch.setattr(handshake, "Channels", lambda link, seat, names, keys: keys)
+    monkeypatch.setattr(handshake, "Channels", lambda link, seat, names, keys, padded: keys)
     keys, _ = north_hears(hello(seating(SOUTH)))
     assert len({key for pair in keys.values() for key in pair}) == 6
 

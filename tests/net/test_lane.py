@@ -10,8 +10,8 @@ from hushmine.net.wire import PACKET, ROUTE
 WINDOW = 4000
 
 
-def pair(key=b"k" * 32):
-    return [Lane(ROUTE.pack(PACKET, bytes(8), me, 1 - me), key, WINDOW) for me in (0, 1)]
+def pair(key=b"k" * 32, window=WINDOW):
+    return [Lane(ROUTE.pack(PACKET, bytes(8), me, 1 - me), key, window) for me in (0, 1)]
 
 
 def settle(lanes, taken):
@@ -32,12 +32,17 @@ STEPS = ["queue", "queue", "emit", "emit", "deliver", "deliver", "lose", "repeat
 
 @given(st.randoms(use_true_random=True))
 def test_frames_arrive_once_and_in_order(random):
-    lanes, on_the_way, sent, taken = pair(), [[], []], [[], []], [[], []]
+    lanes, on_the_way, sent, taken = (
+        pair(window=random.choice([WINDOW, 2**20])),
+        [[], []],
+        [[], []],
+        [[], []],
+    )
     for _ in range(600):
         me, step = random.randrange(2), random.choice(STEPS)
         lane, coming = lanes[me], on_the_way[me]
         if step == "queue":
-            sent[me].append(random.randbytes(random.choice([1, 50, 3000])))
+            sent[me].append(random.randbytes(random.choice([1, 50, 3000, 20_000])))
             lane.queue(sent[me][-1])
         elif step == "emit":
             lane.report_due |= random.random() < 0.3
@@ -99,3 +104,10 @@ def test_no_changed_reflected_or_foreign_packet_is_a_sign_of_life():
     receiver.silent = 9
     receiver.accept(packet)
     assert receiver.silent == 9
+
+
+def test_a_frame_that_never_ends_is_refused():
+    sender, receiver = pair(window=2**23)
+    sender.queue(bytes(3 * 2**20))
+    with pytest.raises(Forged):
+        settle([sender, receiver], [[], []])

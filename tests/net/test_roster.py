@@ -96,3 +96,10 @@ def test_no_entry_can_be_changed_dropped_or_moved(roster):
     for chain in [*chains, *([first, second, flipped] for flipped in flips)]:
         with pytest.raises(HushmineError):
             Roster().extended(chain)
+
+
+def test_a_name_that_only_a_newer_python_can_print_locks_nobody_out(roster):
+    name = "east \U0001fa77"
+    assert joined(roster, name, keys_of="east").names[-1] == name
+    with pytest.raises(InputError, match="newer than Unicode 14"):
+        rosters.check_name(name, "a member")

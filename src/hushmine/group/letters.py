@@ -12,6 +12,7 @@ from hushmine import limits
 from hushmine.data import Kind
 from hushmine.errors import ProtocolError
 from hushmine.group.storage.identity import Identity
+from hushmine.net.padding import largest_class_within, size_class
 from hushmine.net.roster import Enrolled, Roster
 from hushmine.net.signatures import Digest, Key, Signature, Time, parse, sign, verifies
 from hushmine.net.wire import JOB_ID_BYTES
@@ -21,10 +22,9 @@ Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.MAX_NAME_LENG
 How = Literal["refused the job", "denied the request", "stopped the job", "withdrew the request"]
 
 MAX_CAUSE = 2000
-OVERHEAD = 2048
-"""A sealed request is at most this much longer than its job."""
-_BLOCK_BYTES = 1024
-_LEAST_PADDING = 256  # From this length on, msgpack's own header keeps its size.
+OVERHEAD = 1024
+"""Before padding, a request is at most this much longer than its job."""
+_SEALING_BYTES = 128  # What HPKE and the relay's message add for each reader, and to spare.
 _LABEL = "letter"
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
 _INFO = b"hushmine/1/letter"
@@ -104,12 +104,24 @@ class _Envelope(msgspec.Struct, frozen=True, array_like=True):
     """Else a letter's length would tell the relay an approval from a denial."""
 
 
+def room_for_job(readers: int) -> int:
+    return largest_class_within(limits.MAX_MESSAGE_BYTES // readers - _SEALING_BYTES) - OVERHEAD
+
+
+def _padded(envelope: _Envelope) -> bytes:
+    # msgpack lets a short string have a long header, which keeps this sum simple.
+    def with_padding(size: int) -> bytes:
+        padding = msgspec.Raw(b"\xc6" + size.to_bytes(4) + bytes(size))
+        return msgspec.msgpack.encode((envelope.sender, envelope.body, envelope.signature, padding))
+
+    least = len(with_padding(0))
+    return with_padding(size_class(least) - least)
+
+
 def seal(letter: Letter, sender: Identity, roster: Roster, reader: Enrolled) -> bytes:
     body = msgspec.msgpack.encode(letter)
     signature = sign(sender.signing_key, _LABEL, roster.group_id + reader.key + body)
-    least = msgspec.msgpack.encode(_Envelope(sender.key, body, signature, bytes(_LEAST_PADDING)))
-    padding = bytes(_LEAST_PADDING + -len(least) % _BLOCK_BYTES)
-    envelope = msgspec.msgpack.encode(_Envelope(sender.key, body, signature, padding))
+    envelope = _padded(_Envelope(sender.key, body, signature))
     return _SUITE.encrypt(
         envelope, X25519PublicKey.from_public_bytes(reader.person.sealing_key), _INFO
     )

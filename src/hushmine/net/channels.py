@@ -11,12 +11,15 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from hushmine import limits
 from hushmine.errors import ProtocolError
 from hushmine.net.link import Frame, Link
+from hushmine.net.padding import size_class
 
 # A frame is one of these bytes, then AES-GCM of a piece of the message. The nonce is the frame's
 # number, so a dropped, repeated or reordered frame fails to open just as an altered one does.
-_LAST, _MORE = b"\0", b"\1"
+# A padded last piece is followed by zeros, and then by its own length.
+_LAST, _MORE, _PADDED_LAST = b"\0", b"\1", b"\2"
 _OVERHEAD = 1 + 16
-_PIECE_BYTES = limits.MAX_FRAME_BYTES - _OVERHEAD
+_LENGTH_BYTES = 4
+_PIECE_BYTES = limits.MAX_FRAME_BYTES - _OVERHEAD - _LENGTH_BYTES
 
 
 class PairKeys(NamedTuple):
@@ -29,8 +32,16 @@ class Channels:
     """One member's channels to all the others. Used by one thread."""
 
     def __init__(
-        self, link: Link, seat: int, names: Sequence[str], keys: Mapping[int, PairKeys]
+        self,
+        link: Link,
+        seat: int,
+        names: Sequence[str],
+        keys: Mapping[int, PairKeys],
+        *,
+        padded: bool = False,
     ) -> None:
+        """`padded` hides each message's length within its size class."""
+        self._padded = padded
         self.seat = seat
         self.names = names
         self.peers = list(keys)
@@ -42,11 +53,16 @@ class Channels:
         self._openers = {peer: (AESGCM(pair.receiving), count()) for peer, pair in keys.items()}
 
     def send(self, peer: int, message: Frame) -> None:
-        rest = memoryview(message)
+        rest, full_frames = memoryview(message), 0
         while len(rest) > _PIECE_BYTES:
             self._send_frame(peer, _MORE, rest[:_PIECE_BYTES])
-            rest = rest[_PIECE_BYTES:]
-        self._send_frame(peer, _LAST, rest)
+            rest, full_frames = rest[_PIECE_BYTES:], full_frames + 1
+        if self._padded:
+            least = full_frames * limits.MAX_FRAME_BYTES + len(rest) + _LENGTH_BYTES + _OVERHEAD
+            zeros, length = bytes(size_class(least) - least), len(rest).to_bytes(_LENGTH_BYTES)
+            self._send_frame(peer, _PADDED_LAST, b"".join((rest, zeros, length)))
+        else:
+            self._send_frame(peer, _LAST, rest)
         self.messages_sent += 1
 
     def receive(self, peer: int, size: int) -> memoryview:
@@ -86,19 +102,23 @@ class Channels:
         """Open the next frame, straight into `room` if it belongs there."""
         frame = memoryview(self._link.receive(peer))
         kind, size = bytes(frame[:1]), len(frame) - _OVERHEAD
-        if not 0 <= size <= _PIECE_BYTES:
+        if not 0 <= size <= _PIECE_BYTES + _LENGTH_BYTES:
             raise self._altered(peer)
-        fits = room is not None and size <= len(room)
-        piece = room[:size] if room is not None and fits else memoryview(bytearray(size))
+        in_place = room is not None and size <= len(room) and kind != _PADDED_LAST
+        piece = room[:size] if room is not None and in_place else memoryview(bytearray(size))
         cipher, numbers = self._openers[peer]
         try:
             cipher.decrypt_into(next(numbers).to_bytes(12), frame[1:], kind, piece)
         except InvalidTag:
             raise self._altered(peer) from None
-        if kind != (_MORE if kind == _MORE and size == _PIECE_BYTES else _LAST):
+        if kind == _PADDED_LAST:
+            piece = piece[: int.from_bytes(piece[-_LENGTH_BYTES:])]
+        elif kind != (_MORE if kind == _MORE and size == _PIECE_BYTES else _LAST):
             raise self.violation(peer, "a frame of an unknown kind")
-        if room is not None and not fits:
-            raise self.violation(peer, "a message of the wrong length")
+        if room is not None and not in_place:
+            if len(piece) > len(room):
+                raise self.violation(peer, "a message of the wrong length")
+            room[: len(piece)] = piece
         return kind, piece
 
     def _altered(self, peer: int) -> ProtocolError:

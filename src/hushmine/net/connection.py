@@ -11,13 +11,16 @@ from collections.abc import Callable
 from typing import Self
 
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI
+from websockets.exceptions import ConnectionClosed, InvalidURI
 from websockets.uri import parse_uri
 
 from hushmine import limits
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 from hushmine.net import wire
+from hushmine.net.diagnosis import unreachable
+from hushmine.net.liveness import PING_SECONDS, WatchedClient
 from hushmine.net.relay_link import RelayLink
+from hushmine.net.roster import RosterConflict
 from hushmine.net.signatures import parse
 from hushmine.text import printable
 
@@ -26,7 +29,6 @@ Event = wire.FromRelay | LostError | None
 
 _TICK_SECONDS = 0.1
 _FIRST_RETRY, _LONGEST_RETRY, _LONGEST_RETRY_IN_A_JOB = 0.05, 2.0, 0.5
-_PING_SECONDS = 10
 _CLOSE_SECONDS = 1.0
 _MAX_EVENTS = 32
 _MAX_URL = 500
@@ -70,10 +72,14 @@ class Connection:
     def __init__(self, url: str, greet: Callable[[bytes], wire.Hello]) -> None:
         check_url(url)
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._url, self._greet = url, greet
+        self.url = url
+        self.challenge: wire.Challenge | None = None
+        """The relay's latest greeting."""
+        self._greet = greet
         self._links: dict[bytes, RelayLink] = {}
         self._outgoing: deque[bytes] = deque()
         self._online = self._welcomed = self._closing = self._woken = False
+        self._hang_up: Callable[[], None] = lambda: None
         self._work = asyncio.Event()
         # Windows's default loop would take the main thread's signal wake-up, and never return it.
         self._loop = asyncio.SelectorEventLoop()
@@ -91,6 +97,11 @@ class Connection:
     def send(self, message: wire.ToRelay) -> None:
         self._outgoing.append(message.encoded())
         self._wake()
+
+    def move(self, url: str) -> None:
+        """Hang up, and go on at another address."""
+        self.url = url
+        self._soon(lambda: self._hang_up())
 
     def attach(self, link: RelayLink) -> None:
         link.wake = self._wake
@@ -146,42 +157,34 @@ class Connection:
                 await self._converse()
             except Exception as error:  # noqa: BLE001 - jobs depend on this task to keep time
                 self._welcomed &= not isinstance(error, ProtocolError)
-                await self._report(self._lost(error))
+                if not isinstance(error, LostError):
+                    error = unreachable(self.url, error, was_open=self._online)
+                await self._report(error)
             self._online = False
             if self._welcomed:
                 delay = _FIRST_RETRY
             delay = min(2 * delay, _LONGEST_RETRY_IN_A_JOB if self._links else _LONGEST_RETRY)
             await asyncio.sleep(0 if self._closing else delay)
 
-    def _lost(self, error: Exception) -> LostError:
-        if isinstance(error, LostError):
-            return error
-        why = "the connection was cut" if isinstance(error, ConnectionClosed) else str(error)
-        if isinstance(error, ConnectionRefusedError):
-            why = "nothing listens there"
-        elif isinstance(error, InvalidProxy):  # Its text would show the proxy's password.
-            why = "the proxy's address is not like http://HOST:PORT"
-        return LostError(
-            f"The relay at {self._url} cannot be reached: {printable(why).rstrip('.')}.",
-            public="it cannot reach the relay",
-        )
-
     async def _converse(self) -> None:
         async with _DirectConnect(
-            self._url,
+            self.url,
             compression=None,
             max_size=limits.MAX_MESSAGE_BYTES,
-            ping_interval=_PING_SECONDS,
-            ping_timeout=2 * _PING_SECONDS,
+            create_connection=WatchedClient,
+            ping_interval=PING_SECONDS,
+            ping_timeout=None,
             close_timeout=_CLOSE_SECONDS,
             logger=QUIET,
         ) as socket:
-            opening = await asyncio.wait_for(socket.recv(decode=False), _PING_SECONDS)
-            challenge = parse(opening, wire.Challenge, "the relay's greeting")
+            self._hang_up = socket.transport.abort
+            opening = await asyncio.wait_for(socket.recv(decode=False), PING_SECONDS)
+            challenge = self.challenge = parse(opening, wire.Challenge, "the relay's greeting")
             if challenge.version != wire.VERSION:
+                older = "this member" if challenge.version > wire.VERSION else "the relay"
                 raise ProtocolError(
                     f"The relay speaks version {challenge.version} of the protocol, and this "
-                    f"program version {wire.VERSION}. Upgrade the older one."
+                    f"member version {wire.VERSION}. Upgrade hushmine at {older}."
                 )
             hello = self._greet(challenge.nonce)
             await socket.send(hello.encoded())
@@ -191,11 +194,11 @@ class Connection:
             self._online = True
             writer = asyncio.create_task(self._write(socket))
             try:
-                await self._read(socket, len(hello.roster))
+                await self._read(socket, hello.roster)
             finally:
                 writer.cancel()
 
-    async def _read(self, socket: ClientConnection, roster_length: int) -> None:
+    async def _read(self, socket: ClientConnection, roster: wire.Entries) -> None:
         while True:
             message = await socket.recv(decode=False)
             if message.startswith(wire.PACKET) and len(message) >= wire.ROUTE.size:
@@ -206,10 +209,9 @@ class Connection:
                 continue
             event = parse(message, wire.FromRelay, "a message from the relay")
             if isinstance(event, wire.Welcome | wire.RosterNews):
-                if len(event.roster) < roster_length:
-                    cause = "the relay shows an older roster than this member has already seen"
-                    raise ProtocolError(f"Stopped, because {cause}.", public=cause)
-                roster_length, self._welcomed = len(event.roster), True
+                if event.roster[: len(roster)] != roster:
+                    raise RosterConflict(is_older=event.roster == roster[: len(event.roster)])
+                roster, self._welcomed = event.roster, True
             elif _is_turned_away_for_now(event):
                 raise refused(event)  # The relay hangs up next; word of that would hide the cause.
             await self._report(event)

@@ -28,7 +28,9 @@ class Seating:
     signing_key: Ed25519PrivateKey
 
 
-def open_channels(link: Link, seating: Seating, *, context: bytes, salt: bytes = b"") -> Channels:
+def open_channels(
+    link: Link, seating: Seating, *, context: bytes, salt: bytes = b"", padded: bool = False
+) -> Channels:
     """Agree on keys with every other seat, in one step.
 
     `context` is all that the members must agree on (the job and the roster); it is signed but not
@@ -67,7 +69,7 @@ def open_channels(link: Link, seating: Seating, *, context: bytes, salt: bytes =
         keys[peer] = (
             PairKeys(upward, downward, masks) if me < peer else PairKeys(downward, upward, masks)
         )
-    return Channels(link, me, names, keys)
+    return Channels(link, me, names, keys, padded=padded)
 
 
 def _statement(binding: bytes, seat: int, offer: bytes) -> bytes:

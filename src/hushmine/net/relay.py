@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import secrets
 import sqlite3
 import ssl
@@ -19,12 +20,14 @@ from hushmine import limits
 from hushmine.errors import HushmineError, RefusedError
 from hushmine.net import wire
 from hushmine.net.connection import QUIET
+from hushmine.net.liveness import PING_SECONDS, WatchedServer
 from hushmine.net.relay_store import RelayStore
 from hushmine.net.signatures import parse
 from hushmine.net.switchboard import Caller, Switchboard
 
 _LOGIN_SECONDS = 10
 _SWEEP_SECONDS = 3600
+_HEALTH_SECONDS = 1
 _MAX_STRANGERS = 200
 _MAX_ADDRESSES = 10_000
 _BURST_SECONDS = 10
@@ -98,15 +101,17 @@ class _Outbox:
 
 
 class _Relay:
-    def __init__(self, switchboard: Switchboard) -> None:
-        self._switchboard = switchboard
+    def __init__(self, store: RelayStore, max_groups: int) -> None:
+        self._store, self._switchboard = store, Switchboard(store, max_groups)
+        self._checked_at, self._storage_error = -math.inf, ""
         self._connections = 0
         self._strangers: list[ServerConnection] = []
         self._logins: dict[str, _Rate] = {}
 
     def screen(self, socket: ServerConnection, request: Request) -> Response | None:
-        if "Upgrade" not in request.headers and request.path.endswith("/health"):
-            return socket.respond(HTTPStatus.OK, "ok\n")
+        is_health = request.path.partition("?")[0].rstrip("/").endswith("/health")
+        if "Upgrade" not in request.headers and is_health:
+            return self._health(socket, request)
         if len(self._logins) > _MAX_ADDRESSES:
             self._logins.clear()
         address = socket.remote_address[0]
@@ -115,6 +120,19 @@ class _Relay:
         if self._connections >= limits.MAX_CONNECTIONS:
             return socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, "Too many connections.\n")
         return None
+
+    def _health(self, socket: ServerConnection, request: Request) -> Response:
+        if time.monotonic() > self._checked_at + _HEALTH_SECONDS:  # Anyone may ask, and often.
+            self._checked_at, self._storage_error = time.monotonic(), ""
+            try:
+                self._store.check_writable()
+            except sqlite3.Error as error:
+                self._storage_error = f"Its storage failed: {error}.\n"
+        status = HTTPStatus.SERVICE_UNAVAILABLE if self._storage_error else HTTPStatus.OK
+        response = socket.respond(status, self._storage_error or "ok\n")
+        if request.method == "HEAD":
+            response.body = b""
+        return response
 
     async def attend(self, socket: ServerConnection) -> None:
         outbox = _Outbox(socket)
@@ -129,7 +147,9 @@ class _Relay:
 
     async def _attend(self, socket: ServerConnection, outbox: _Outbox) -> None:
         nonce = secrets.token_bytes(32)
-        await socket.send(wire.Challenge(wire.VERSION, nonce).encoded())
+        await socket.send(
+            wire.Challenge(wire.VERSION, nonce, wire.REVISION, int(time.time())).encoded()
+        )
         answer = await self._first_message(socket)
         try:
             hello = parse(answer, wire.Hello, "the greeting")
@@ -171,9 +191,8 @@ class _Relay:
             message = parse(received, wire.ToRelay, "a message")
             ticket = message.ticket if isinstance(message, wire.Call) else None
             try:
-                self._switchboard.handle(caller, message)
-                if ticket is not None:
-                    caller.send(wire.Done(ticket).encoded())
+                if answer := self._switchboard.handle(caller, message):
+                    caller.send(answer.encoded())
             except (HushmineError, sqlite3.Error) as error:
                 if ticket is not None:
                     caller.send(_refusal(ticket, error))
@@ -198,7 +217,7 @@ async def listening(
 ) -> AsyncIterator[int]:
     """Run a relay. Yields its port, which the system chooses if `port` is 0."""
     with contextlib.closing(RelayStore(data)) as store:
-        relay = _Relay(Switchboard(store, max_groups))
+        relay = _Relay(store, max_groups)
         async with serve(
             relay.attend,
             host,
@@ -210,6 +229,9 @@ async def listening(
             compression=None,
             max_size=limits.MAX_MESSAGE_BYTES,
             max_queue=4,
+            create_connection=WatchedServer,
+            ping_interval=PING_SECONDS,
+            ping_timeout=None,
             close_timeout=1,
             logger=QUIET,
         ) as server:

@@ -57,6 +57,8 @@ class RelayLink:
         with self._changed:
             while (frame := lane.take()) is None:
                 self.check()
+                if lane.report_due:
+                    self.wake()
                 self._changed.wait(_WAKE_SECONDS)
         if lane.report_due:
             self.wake()
@@ -119,6 +121,7 @@ class RelayLink:
                 self._since_report = 0.0
             for lane in self._lanes.values():
                 lane.report_due |= report
+                lane.clock += seconds
                 lane.silent += seconds
                 lane.stalled = lane.stalled + seconds if lane.overdue else 0.0
             heard = any(lane.silent < self._timeout / 2 for lane in self._lanes.values())
@@ -134,7 +137,7 @@ class RelayLink:
             names = self._names(lambda lane: lane.silent >= self._timeout * 3 / 4)
             doubt = "" if heard else ", or the relay passes nothing on"
             return f"contact with {names} was lost {span}{doubt}"
-        # A member that dies just after announcing a frame should be named for its silence.
+        # A member that dies just after announcing a piece should be named for its silence.
         if names := self._names(
             lambda lane: lane.stalled >= self._timeout and lane.silent < self._timeout / 2
         ):

@@ -57,6 +57,10 @@ class RelayStore:
     def close(self) -> None:
         self._db.close()
 
+    def check_writable(self) -> None:
+        """Raises `sqlite3.Error` if not, as on a full disk."""
+        self._db.execute(f"PRAGMA user_version = {_VERSION}")
+
     def groups(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM entries WHERE place = 0").fetchone()[0])
 
@@ -96,6 +100,16 @@ class RelayStore:
             self._db.execute(
                 "INSERT OR IGNORE INTO invitations VALUES (?, ?, ?, ?)",
                 (group, key, expires, msgspec.msgpack.encode(entry_pass)),
+            )
+
+    def invitations(self, group: bytes) -> tuple[Signed, ...]:
+        rows = self._db.execute("SELECT pass FROM invitations WHERE grp = ?", (group,))
+        return tuple(msgspec.msgpack.decode(row[0], type=Pass).invitation for row in rows)
+
+    def withdraw(self, group: bytes, keys: Sequence[bytes]) -> None:
+        with self._db:
+            self._db.executemany(
+                "DELETE FROM invitations WHERE grp = ? AND key = ?", [(group, key) for key in keys]
             )
 
     def post(

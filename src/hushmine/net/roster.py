@@ -4,6 +4,7 @@ Members and the relay check it by the same rules. Members never rely on the rela
 """
 
 import hashlib
+import itertools
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -13,8 +14,8 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
-from hushmine import limits
-from hushmine.errors import InputError, RefusedError
+from hushmine import limits, unicode14
+from hushmine.errors import InputError, ProtocolError, RefusedError
 from hushmine.net.signatures import (
     Digest,
     Key,
@@ -36,9 +37,36 @@ _ENTRY, _INVITATION, _PROOF = "roster entry", "invitation", "invitation proof"
 _MAX_ENTRY_BYTES = 1536
 
 
+class RosterConflict(ProtocolError):
+    """The relay's roster does not continue the one that this member holds."""
+
+    def __init__(self, *, is_older: bool) -> None:
+        cause = (
+            "the relay shows an older roster than this member has already seen"
+            if is_older
+            else "the relay shows a roster that contradicts the one this member has already seen"
+        )
+        super().__init__(
+            f"Stopped, because {cause}. If the relay was restored from a backup, "
+            "`hushmine reconcile` shows the difference and mends it.",
+            public=cause,
+        )
+
+
 def check_name(name: str, whose: str) -> None:
-    """For the names of groups, members and data sets."""
-    if not (0 < len(name) <= limits.MAX_NAME_LENGTH and name.isprintable()) or name != name.strip():
+    """For a new name of a group, member or data set."""
+    _check_listed_name(name, whose)
+    if unicode14.has_unassigned(name):
+        raise InputError(
+            f"The name of {whose} has a character that is newer than Unicode 14, which not every "
+            "member's machine can show. Choose another name."
+        )
+
+
+def _check_listed_name(name: str, whose: str) -> None:
+    """Release 0.1 let in whatever its Python could print, and those rosters stay valid."""
+    fits = 0 < len(name) <= limits.MAX_NAME_LENGTH
+    if not fits or unicode14.has_unprintable(name) or name != name.strip(" "):
         raise InputError(
             f"The name of {whose} takes 1 to {limits.MAX_NAME_LENGTH} printable characters, "
             "with no space at either end."
@@ -52,7 +80,7 @@ class Person(msgspec.Struct, frozen=True, array_like=True):
     sealing_key: Key
 
     def __post_init__(self) -> None:
-        check_name(self.name, "a member")
+        _check_listed_name(self.name, "a member")
         # Raises ValueError for a key to which nothing can be sealed.
         X25519PrivateKey.generate().exchange(X25519PublicKey.from_public_bytes(self.sealing_key))
 
@@ -73,7 +101,7 @@ class Founding(msgspec.Struct, frozen=True, array_like=True, tag="founding/1"):
     nonce: Key
 
     def __post_init__(self) -> None:
-        check_name(self.group, "a group")
+        _check_listed_name(self.group, "a group")
 
 
 class Joining(msgspec.Struct, frozen=True, array_like=True, tag="joining/1"):
@@ -149,6 +177,11 @@ class Roster:
         if key in self.departures:
             return f"this member is no longer in the group: {self.events[self.departures[key]]}"
         return "this member is not on the group's roster"
+
+    def entries_in_common(self, entries: Iterable[Signed]) -> int:
+        """How long this chain and another stay the same."""
+        same = (ours == theirs for ours, theirs in zip(self.entries, entries, strict=False))
+        return sum(itertools.takewhile(bool, same))
 
     def extended(self, entries: Iterable[Signed]) -> "Roster":
         roster = self

@@ -58,8 +58,7 @@ class Switchboard:
         if not member and not entry_pass:
             if hello.key in group.roster.departures:
                 send(wire.RosterNews(self._roster_for_former(group, hello.key)).encoded())
-            unknown = "it knows no such invitation; the code may have expired"
-            raise _no(group.roster.why_absent(hello.key) if hello.roster else unknown)
+            raise _no(_why_unknown(group.roster, hello))
         if entry_pass and _expiry(entry_pass) < time.time():
             used = hello.key in group.roster.spent
             raise _no(f"this invitation has {'already been used' if used else 'expired'}")
@@ -97,8 +96,8 @@ class Switchboard:
         if target := caller.group.routes.get((job, recipient)):
             target.send(packet)
 
-    def handle(self, caller: Caller, message: wire.ToRelay) -> None:
-        """Raises if the message is refused; a call that is not refused has been done."""
+    def handle(self, caller: Caller, message: wire.ToRelay) -> wire.Done | None:
+        """Raises if the message is refused. A call gets an answer."""
         group, number = caller.group, caller.number
         if caller not in group.callers:
             raise _no(group.roster.why_absent(caller.key))
@@ -112,8 +111,13 @@ class Switchboard:
             self._store.collected(group.roster.group_id, number, message.serials)
         elif isinstance(message, wire.Invite):
             self._invite(caller, message.entry_pass)
+        elif isinstance(message, wire.ListInvitations):
+            return wire.Done(message.ticket, self._store.invitations(group.roster.group_id))
+        elif isinstance(message, wire.Withdraw):
+            self._withdraw(group, message.keys)
         else:
             self._post(group, number, message)
+        return wire.Done(message.ticket) if isinstance(message, wire.Call) else None
 
     def _learn(self, group: _Group, hello: wire.Hello) -> None:
         """Take over a roster that continues the one held here. Members judge any other."""
@@ -165,6 +169,12 @@ class Switchboard:
             raise _no(f"an invitation must be the sender's own, for at most {limits.MAX_DAYS} days")
         self._store.save_pass(roster.group_id, invitation.key, invitation.expires, entry_pass)
 
+    def _withdraw(self, group: _Group, keys: list[bytes]) -> None:
+        self._store.withdraw(group.roster.group_id, keys)
+        for caller in [one for one in group.callers if one.number is None and one.key in keys]:
+            caller.send(None)
+            self.leave(caller)
+
     def _post(self, group: _Group, sender: int, post: wire.Post) -> None:
         current = {member.number for member in group.roster.members}
         letters = {number: one for number, one in post.letters.items() if number in current}
@@ -180,7 +190,7 @@ class Switchboard:
             caller.jobs.discard(message.job)
             if routes.get(place) is caller:
                 del routes[place]
-        elif len(caller.jobs) > 4 * limits.MAX_RUNNING_JOBS:
+        elif len(caller.jobs) > 2 * max(limits.MAX_RUNNING_JOBS, limits.MAX_MEMBERS):
             raise _busy("this connection carries too many jobs")
         else:
             caller.jobs.add(message.job)
@@ -192,6 +202,17 @@ class Switchboard:
         presence = wire.Presence(frozenset(serving)).encoded()
         for caller in audience:
             caller.send(presence)
+
+
+def _why_unknown(roster: Roster, hello: wire.Hello) -> str:
+    if not hello.roster:
+        return "it knows no such invitation; the code may have expired or been withdrawn"
+    if roster.entries_in_common(hello.roster) < min(len(roster.entries), len(hello.roster)):
+        return (
+            "its roster lacks this member, and contradicts the one here, as after a restore from "
+            "a backup. Run `hushmine leave`, and join again with a new invitation"
+        )
+    return roster.why_absent(hello.key)
 
 
 def _expiry(entry_pass: wire.Pass) -> int:

@@ -11,9 +11,12 @@ import msgspec
 
 from hushmine import limits
 from hushmine.net.roster import GroupId
-from hushmine.net.signatures import Key, Signature, Signed
+from hushmine.net.signatures import Key, Signature, Signed, Time
 
 VERSION = 1
+"""Members and a relay must have the same. Fields may be added without changing it."""
+REVISION = 2
+"""What the relay can do. From 2 on, it lists and withdraws invitations."""
 LOGIN = "relay login"
 
 JOB_ID_BYTES = 8
@@ -35,6 +38,8 @@ class Message(msgspec.Struct, frozen=True, tag=True):
 class Challenge(Message, frozen=True):
     version: int
     nonce: Key
+    revision: int = 1
+    time: Time | None = None
 
 
 class Hello(Message, frozen=True):
@@ -82,6 +87,17 @@ class Invite(Message, frozen=True):
     entry_pass: Pass
 
 
+class ListInvitations(Message, frozen=True):
+    ticket: Ticket
+
+
+class Withdraw(Message, frozen=True):
+    """Forget the invitations with these keys."""
+
+    ticket: Ticket
+    keys: Annotated[list[Key], msgspec.Meta(max_length=limits.MAX_INVITATIONS)]
+
+
 class Post(Message, frozen=True):
     """Sealed letters, by recipient, to be kept until they are collected."""
 
@@ -109,6 +125,8 @@ class Attach(Message, frozen=True):
 
 class Done(Message, frozen=True):
     ticket: Ticket
+    invitations: Annotated[tuple[Signed, ...], msgspec.Meta(max_length=limits.MAX_INVITATIONS)] = ()
+    """The answer to `ListInvitations`."""
 
 
 class Refusal(Message, frozen=True):
@@ -119,6 +137,6 @@ class Refusal(Message, frozen=True):
     cause: Annotated[str, msgspec.Meta(max_length=500)]
 
 
-Call = Append | Invite | Post
+Call = Append | Invite | ListInvitations | Withdraw | Post
 ToRelay = Call | Collected | Attach
 FromRelay = Welcome | RosterNews | Presence | Delivery | Done | Refusal

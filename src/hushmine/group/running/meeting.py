@@ -77,7 +77,7 @@ class Meeting:
 
     def channels(self, job_digest: bytes, group_key: bytes) -> Channels:
         context = self._context("job", job_digest, self._snapshot.membership.name_key)
-        return open_channels(self.link, self.seating, context=context, salt=group_key)
+        return open_channels(self.link, self.seating, context=context, salt=group_key, padded=True)
 
     def _context(self, purpose: str, *bound: bytes) -> bytes:
         return msgspec.msgpack.encode((purpose, self._occasion, bound))

@@ -42,7 +42,7 @@ def ask(
         timeout=float(timeout),
     )
     share = policy.check(snapshot, request)
-    room = limits.MAX_MESSAGE_BYTES // len(snapshot.others) - letters.OVERHEAD
+    room = letters.room_for_job(len(snapshot.others))
     if len(request.job) > room:
         raise InputError(
             f"In this group, a job's columns and starting centers may take {room:,} bytes; "
