@@ -21,6 +21,13 @@ MAX_CENTER_VALUES = 2**22
 MAX_MAGNITUDE = 1e100
 MIN_MAGNITUDE = 1e-100
 
+# Selections and descriptions
+MAX_CONDITIONS = 100
+MAX_TERM_LENGTH = 2**16
+MAX_PER_PERSON = 10_000
+MAX_JOB_LEVELS = 1000  # Of one category, as given or as pooled.
+MAX_DESCRIBED = 20_000  # Groups x (numeric columns + levels).
+
 # Baskets
 MAX_ITEM_BYTES = 1024
 MAX_FREQUENT_ITEMS = 65_000

@@ -1,5 +1,7 @@
-"""A selection turns a member's typed table into a job's input."""
+"""Selections: typed values that turn a member's table into a job's input."""
 
-from hushmine.selection.settings import Selection
+from hushmine.selection.schema import resolved
+from hushmine.selection.settings import LEFT_OUT, Selection
+from hushmine.selection.tables import select
 
-__all__ = ["Selection"]
+__all__ = ["LEFT_OUT", "Selection", "resolved", "select"]
