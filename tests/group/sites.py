@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hushmine.group.consent.policy import kind_of
+from hushmine.group.consent.policy import reads
 from hushmine.group.member import Member
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import pooled_bytes
@@ -178,4 +178,4 @@ class Group(ExitStack):
 
     def rehearsal(self, dataset, job=None):
         job = job or JOBS[dataset]
-        return run_local(job, [site.member.load(dataset, kind_of(job)).data for site in self])
+        return run_local(job, [site.member.load(dataset, reads(job)).data for site in self])

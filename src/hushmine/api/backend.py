@@ -96,7 +96,7 @@ def group_backend(
         [],
         shared.min_cell,
         lambda job, feedback: member.run(dataset, job, timeout=timeout, feedback=feedback),
-        partial(_local_plan, [shared.data]),
+        lambda job: member.draft(dataset, job).sheet,
         partial(member.submit, dataset, timeout=timeout),
     )
 

@@ -52,7 +52,7 @@ def requests(request_id: str | None, closed: bool, as_json: bool) -> None:
     "--auto-approve",
     "standing",
     is_flag=True,
-    help="From now on, also approve jobs with this one's roster and choices without a person.",
+    help="From now on, approve this roster's noisy jobs without a person, within the total.",
 )
 def approve(request_id: str, standing: bool) -> None:
     """Approve a request, for one run on the data as it is now."""

@@ -36,6 +36,7 @@ _SECTIONS = {
         "share": ("sharing", "Offer a source to the group under a name"),
         "unshare": ("sharing", "Stop offering a data set"),
         "datasets": ("sharing", "Show the data sets, and who is ready"),
+        "budget": ("sharing", "Show the epsilon that each data set has spent"),
         "serve": ("approval", "Stay online, and run approved jobs"),
         "console": ("console", "The same, with a web page on this machine"),
         "requests": ("approval", "Show the jobs that wait for a decision"),

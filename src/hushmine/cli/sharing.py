@@ -1,4 +1,6 @@
-"""`hushmine share`, `unshare` and `datasets`."""
+"""`hushmine share`, `unshare`, `datasets` and `budget`."""
+
+from typing import Any
 
 import click
 import msgspec
@@ -8,8 +10,7 @@ from hushmine.cli.login import login, warn_if_offline
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import live_feedback, note, print_table, say
-from hushmine.data import Kind
-from hushmine.group.consent.policy import KIND_WORDS
+from hushmine.group.consent.shares import KIND_WORDS
 from hushmine.sources import ReadOptions
 
 
@@ -25,35 +26,43 @@ from hushmine.sources import ReadOptions
 @click.option(
     "--auto-approve",
     is_flag=True,
-    help="Approve jobs without a person, while the roster and the first job's columns, distance, "
-    "scaling and min_cell stay the same.",
+    help="Approve noisy jobs without a person, for this roster, while the total stays within "
+    "epsilon 10 or the budget.",
+)
+@click.option(
+    "--allow-exact", is_flag=True, help="With --auto-approve: exact jobs too, on one selection."
+)
+@click.option(
+    "--budget", type=float, metavar="E", help="Refuse exact jobs, and any past this total epsilon."
+)
+@click.option(
+    "--spent", type=float, metavar="E", help="The epsilon that these rows have cost elsewhere."
+)
+@click.option(
+    "--new-people", is_flag=True, help="Start a new total: nobody here was in earlier jobs."
 )
 @click.option(
     "--as",
     "kind",
     type=click.Choice(list(KIND_WORDS)),
-    help="For clustering only, or for itemsets and rules only.  [default: detected]",
+    help="Only as a table, or only as baskets.  [default: detected]",
 )
 @any_options
-def share(
-    dataset: str,
-    source: str,
-    min_cell: int,
-    auto_approve: bool,
-    kind: Kind | None,
-    reading: ReadOptions,
-) -> None:
+def share(dataset: str, source: str, reading: ReadOptions, **terms: Any) -> None:
     """Offer SOURCE to the group under the name DATASET. No row leaves this machine."""
     member = login()
     with live_feedback() as feedback:
         feedback.progress("Reading")
-        own, warnings = member.share(
-            dataset, source, reading, kind=kind, min_cell=min_cell, auto_approve=auto_approve
-        )
+        own, warnings = member.share(dataset, source, reading, **terms)
     for line in [*own.preview.reading, *warnings]:
         note(line)
-    say(f"Shared as {dataset}: {KIND_WORDS[own.preview.kind]}, with min_cell {min_cell} or more.")
+    kind = KIND_WORDS[own.preview.kind]
+    say(f"Shared as {dataset}: {kind}, with min_cell {own.min_cell} or more.")
+    if own.preview.columns:
+        say(f"Columns offered: {', '.join(own.preview.columns)}.")
     say(own.rule)
+    if own.budget.spent or own.budget.hard:
+        say(f"Spent so far: epsilon {own.budget.spent:.3g} of {own.budget.limit:g}.")
     warn_if_offline(member, changed=True)
 
 
@@ -90,3 +99,21 @@ def datasets(as_json: bool) -> None:
             say(f"Here: {info.own.preview.source}. {info.own.rule}")
         rows = [[one.name, one.status, str(one.min_cell or "")] for one in info.members]
         print_table(["member", "status", "min_cell"], rows, numbers=[2])
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
+def budget(as_json: bool) -> None:
+    """Show the epsilon that each of this member's data sets has spent, and what that means."""
+    member = login()
+    budgets = member.budgets()
+    warn_if_offline(member)
+    if as_json:
+        click.echo(msgspec.json.encode({"datasets": budgets}))
+        return
+    if not budgets:
+        say("No data set is shared yet. Offer one with `hushmine share DATASET SOURCE`.")
+    for one in budgets:
+        past = "jobs are refused" if one.hard else "a person decides on each job"
+        say(f"{one.name}: epsilon {one.spent:.3g} spent. Past {one.limit:g}, {past}.")
+        say(f"  {one.meaning}")

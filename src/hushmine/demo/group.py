@@ -15,17 +15,18 @@ from typing import Any
 
 from hushmine.demo import synthetic
 from hushmine.errors import HushmineError, LostError
-from hushmine.group.consent.policy import Job, kind_of
+from hushmine.group.consent.policy import reads
 from hushmine.group.member import Member
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.result import Result
 from hushmine.jobs.run import run_local
+from hushmine.jobs.settings import JobSettings
 from hushmine.sources import ReadOptions
 
 NAMES = ("north", "south", "west")
-JOBS: dict[str, Job] = {
+JOBS: dict[str, JobSettings] = {
     "patients": ClusterJob(columns=synthetic.COLUMNS, k=synthetic.PROFILES, scale=True),
     "baskets": ItemsetJob(
         min_support=Ratio.parse("5%", "support"),
@@ -80,7 +81,7 @@ def demo_group(
             processes.append(stack.enter_context(_process(["serve"], settings)))
         # Kernels are loaded at first use. Rehearsing compiles them here, once, for all processes.
         rehearsals = {
-            name: run_local(job, [one.load(name, kind_of(job)).data for one in members.values()])
+            name: run_local(job, [one.load(name, reads(job)).data for one in members.values()])
             for name, job in JOBS.items()
         }
         _await(members[NAMES[0]], serving, processes)

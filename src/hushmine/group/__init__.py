@@ -1,6 +1,6 @@
 """Groups of members. Front ends use the names below, and nothing else in this package."""
 
-from hushmine.group.consent.policy import KIND_WORDS
+from hushmine.group.consent.shares import KIND_WORDS
 from hushmine.group.consent.sharing import DatasetInfo
 from hushmine.group.consent.sheet import RequestInfo
 from hushmine.group.member import Home, Member

@@ -16,8 +16,7 @@ from hushmine.errors import HushmineError, InputError, LostError, ProtocolError,
 from hushmine.feedback import SILENT, Feedback
 from hushmine.group import transitions
 from hushmine.group.client import RelayClient
-from hushmine.group.consent import policy, sharing, sheet
-from hushmine.group.consent.policy import Job
+from hushmine.group.consent import budget, loading, policy, sharing, sheet
 from hushmine.group.membership import enrollment
 from hushmine.group.membership.codes import parse_code
 from hushmine.group.running import requests
@@ -25,6 +24,7 @@ from hushmine.group.storage import archive, identity
 from hushmine.group.storage.home import find_home, make_folder
 from hushmine.group.storage.ledger import Entry
 from hushmine.group.storage.store import Snapshot, Store, locked
+from hushmine.jobs.settings import JobSettings
 from hushmine.net.connection import check_url
 from hushmine.net.roster import check_name
 from hushmine.sources import ReadOptions
@@ -53,7 +53,7 @@ class Member:
         self.relay_error: str | None = None
         """Set if the last call could not reach the relay. What it changed is sent later."""
         self._server: Server | None = None
-        self._last_loaded: dict[tuple[str, Kind], sharing.Loaded] = {}
+        self._last_loaded: dict[tuple[str, Kind], loading.Loaded] = {}
 
     @classmethod
     def open(cls, passphrase: str, home: Home = None) -> Self:
@@ -131,24 +131,17 @@ class Member:
     def share(
         self,
         dataset: str,
-        source: sharing.Source,
+        source: sharing.Source | None,
         options: ReadOptions = _AS_DETECTED,
-        *,
-        kind: Kind | None = None,
-        min_cell: int = limits.DEFAULT_MIN_CELL,
-        auto_approve: bool = False,
+        **terms: Any,
     ) -> tuple[sharing.OwnShare, list[str]]:
-        """What is now shared, and warnings for the person. Sharing again replaces the offer."""
-        self._news()  # A standing approval is bound to the roster as it is now.
-        warnings = sharing.share(
-            self.store,
-            dataset,
-            source,
-            options,
-            kind=kind,
-            min_cell=min_cell,
-            auto_approve=auto_approve,
-        )
+        """What is now shared, and warnings for the person. The keywords are `sharing.Terms`.
+
+        Sharing again replaces the offer; without a source, it keeps the one that it had.
+        """
+        snapshot = self._news().snapshot  # A standing approval is bound to the roster as it is now.
+        source = sharing.source_of(snapshot, dataset) if source is None else source
+        warnings = sharing.share(self.store, dataset, source, options, sharing.Terms(**terms))
         snapshot = self._news().snapshot
         return sharing.own_share(snapshot, snapshot.state.shares[canonical(dataset)]), warnings
 
@@ -161,10 +154,14 @@ class Member:
         news = self._news()
         return sharing.datasets(news.snapshot, news.serving)
 
-    def load(self, dataset: str, kind: Kind) -> sharing.Loaded:
+    def budgets(self) -> list[budget.Budget]:
+        state = self._news().snapshot.state
+        return [budget.budget_of(state, share) for _, share in sorted(state.shares.items())]
+
+    def load(self, dataset: str, kind: Kind) -> loading.Loaded:
         """This member's data, as it was shared. The next `run` or `submit` need not read again."""
         self.store.read().me  # noqa: B018 - raises for a former member
-        loaded = sharing.load(self.store, dataset, kind)
+        loaded = loading.load(self.store, dataset, kind)
         self._last_loaded = {(canonical(dataset), kind): loaded}
         return loaded
 
@@ -182,12 +179,12 @@ class Member:
         return sheet.describe(snapshot, known[archive.full_id(request_id, known, "request")])
 
     def approve(self, request_id: str, *, standing: bool = False) -> sheet.RequestInfo:
-        """With `standing`, the job's roster and choices become the data set's standing rule."""
+        """With `standing`, the data set gets a standing approval for the job's roster."""
         snapshot = self._news().snapshot
         request = requests.find(snapshot, request_id).request
         policy.check(snapshot, request)
         # A source that has changed should be noticed now, not when all have gathered.
-        sharing.load(self.store, request.dataset, policy.kind_of(policy.job_of(request)))
+        loading.load(self.store, request.dataset, policy.reads(policy.job_of(request)))
         with self._changing() as snapshot:
             tracked = requests.find(snapshot, request.id)
             requests.approve(snapshot, tracked, standing=standing)
@@ -201,10 +198,18 @@ class Member:
             requests.deny(snapshot, tracked, reason)
         return sheet.describe(snapshot, tracked)
 
+    def draft(self, dataset: str, job: JobSettings) -> sheet.Disclosure:
+        """What a request would show. Nothing is sent; `hindrance` is why it would be refused."""
+        snapshot = self._news().snapshot
+        request = requests.drafted(
+            snapshot, dataset, job, limits.DEFAULT_TIMEOUT, limits.DEFAULT_DAYS
+        )
+        return sheet.disclosure_of(snapshot, request, snapshot.me.name)
+
     def submit(
         self,
         dataset: str,
-        job: Job,
+        job: JobSettings,
         *,
         timeout: float = limits.DEFAULT_TIMEOUT,
         days: float = limits.DEFAULT_DAYS,
@@ -220,7 +225,7 @@ class Member:
     def run(
         self,
         dataset: str,
-        job: Job,
+        job: JobSettings,
         *,
         timeout: float = limits.DEFAULT_TIMEOUT,
         feedback: Feedback = SILENT,
@@ -265,10 +270,10 @@ class Member:
         """Oldest first. Raises `RefusedError` if the ledger has been altered."""
         return self.store.read_ledger()
 
-    def _take_loaded(self, dataset: str, job: Job) -> sharing.Loaded:
-        kind = policy.kind_of(job)
+    def _take_loaded(self, dataset: str, job: JobSettings) -> loading.Loaded:
+        kind = policy.reads(job)
         held = self._last_loaded.pop((canonical(dataset), kind), None)
-        return held or sharing.load(self.store, dataset, kind)
+        return held or loading.load(self.store, dataset, kind)
 
     @contextlib.contextmanager
     def _online(self, patience: float = 0.0) -> Iterator[RelayClient]:

@@ -12,7 +12,7 @@ import msgspec
 from hushmine import limits
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 from hushmine.group import letters
-from hushmine.group.consent import policy, sheet
+from hushmine.group.consent import approvals, policy, sheet, standing
 from hushmine.group.consent.shares import Share
 from hushmine.group.storage import job_folders
 from hushmine.group.storage.state import TrackedRequest
@@ -144,8 +144,8 @@ def approve(
     snapshot: Snapshot, tracked: TrackedRequest, share: Share, *, by_rule: bool = False
 ) -> None:
     request, me = tracked.request, snapshot.me.name
-    shown = sheet.sheet(snapshot, tracked)
-    tracked.fingerprint = share.fingerprints[policy.kind_of(policy.job_of(request))]
+    shown = sheet.disclosure_of(snapshot, request, tracked.requester).sheet
+    tracked.fingerprint = share.fingerprints[policy.reads(policy.job_of(request))]
     tracked.by_rule = by_rule
     if me == tracked.requester:
         snapshot.send(request)
@@ -231,8 +231,8 @@ def _review_request(snapshot: Snapshot, tracked: TrackedRequest) -> None:
     else:
         try:
             if tracked.fingerprint:
-                policy.check_approved(snapshot, tracked)
-            elif not policy.beyond_rule(
+                approvals.check_approved(snapshot, tracked)
+            elif not standing.why_a_person_decides(
                 snapshot, share := policy.check(snapshot, request), request
             ):
                 approve(snapshot, tracked, share, by_rule=True)

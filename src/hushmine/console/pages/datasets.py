@@ -11,7 +11,7 @@ from hushmine.console.visit import Visit
 from hushmine.data import Kind
 from hushmine.errors import HushmineError, InputError
 from hushmine.group.client import local_failure
-from hushmine.group.consent.policy import KIND_WORDS
+from hushmine.group.consent.shares import KIND_WORDS
 from hushmine.sources import ReadOptions
 
 _TEXTS = (

@@ -8,12 +8,11 @@ from hushmine.console.form import Form
 from hushmine.console.visit import Visit
 from hushmine.data import Baskets
 from hushmine.errors import HushmineError, InputError
-from hushmine.group.consent import policy, sheet
 from hushmine.group.consent.sharing import DatasetInfo
-from hushmine.jobs import disclosure
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.settings import JobSettings
 
 
 def show_form(visit: Visit, error: HushmineError | None = None) -> Response:
@@ -27,13 +26,7 @@ def review(visit: Visit) -> Response:
         job = _job(visit, dataset)
     except HushmineError as error:
         return show_form(visit, error)
-    snapshot = visit.member.store.read()
-    share = policy.shared(snapshot, dataset.name, dataset.kind)
-    sections = {
-        "For what": disclosure.describe(job),
-        "What every member will learn": disclosure.openings(job),
-        "What differs from earlier jobs": sheet.differences(snapshot, share, job),
-    }
+    sections = visit.member.draft(dataset.name, job).sheet
     return visit.page("review", dataset=dataset, sections=sections)
 
 
@@ -53,7 +46,7 @@ def _dataset(visit: Visit) -> DatasetInfo:
     raise InputError("You share no data set of this name. Share it first, under Data sets.")
 
 
-def _job(visit: Visit, dataset: DatasetInfo) -> policy.Job:
+def _job(visit: Visit, dataset: DatasetInfo) -> JobSettings:
     form = visit.form
     settings: dict[str, Any] = {
         "min_cell": dataset.min_cell,

@@ -1,4 +1,4 @@
-"""Offering a source to the group under a name, and reading it back exactly as it was offered."""
+"""Offering a source to the group under a name."""
 
 import contextlib
 import hashlib
@@ -10,20 +10,22 @@ from urllib.parse import unquote
 import msgspec
 
 from hushmine import limits
-from hushmine.data import Data, Kind, Table, complete_numbers
-from hushmine.errors import InputError, RefusedError
+from hushmine.data import Data, Kind, Table
+from hushmine.errors import InputError
 from hushmine.group import transitions
-from hushmine.group.consent import policy, sheet
-from hushmine.group.consent.shares import Rule, Share
+from hushmine.group.consent import budget, exposures, loading, standing
+from hushmine.group.consent.shares import KIND_WORDS, Share
 from hushmine.group.letters import Offered
 from hushmine.group.membership import enrollment
 from hushmine.group.storage.store import Snapshot, Store
 from hushmine.net.roster import Enrolled, check_name
+from hushmine.privacy.protection import EXACT_WARNING
 from hushmine.settings import require_between
-from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table, source_name
+from hushmine.sources import Reading, ReadOptions, source_name
 from hushmine.text import canonical, printable
 
 Source = str | os.PathLike[str]
+_LEVELS_KEPT = 50
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Preview:
     columns: tuple[str, ...]
     reading: list[str]
     """How it was read, in words."""
+    levels: dict[str, tuple[str, ...]]
+    ids: tuple[str, ...]
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns if name not in self.levels)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,33 @@ class OwnShare:
     auto_approve: bool
     rule: str
     """What is approved without a person, in words."""
+    other_kind: bool
+    allow_exact: bool
+    budget: budget.Budget
+    options: ReadOptions
+
+
+@dataclass(frozen=True)
+class Terms:
+    """On what terms a source is offered."""
+
+    kind: Kind | None = None
+    min_cell: int = limits.DEFAULT_MIN_CELL
+    auto_approve: bool = False
+    allow_exact: bool = False
+    budget: float | None = None
+    spent: float | None = None
+    """The epsilon that these people's rows have cost outside this folder."""
+    new_people: bool = False
+    """Whether to start a new total, though the name or the source is an old one."""
+
+    def __post_init__(self) -> None:
+        require_between("min_cell", self.min_cell, 1, limits.MAX_MIN_CELL)
+        for name, epsilon in (("--budget", self.budget), ("--spent", self.spent)):
+            if epsilon is not None and not 0 <= epsilon <= limits.MAX_TOTAL_EPSILON:
+                raise InputError(f"{name} takes an epsilon from 0 to {limits.MAX_TOTAL_EPSILON:,}.")
+        if self.allow_exact and self.budget is not None:
+            raise InputError("No budget covers an exact job. Give --budget or --allow-exact.")
 
 
 @dataclass(frozen=True)
@@ -69,104 +104,119 @@ class DatasetInfo:
         return len(self.members) >= limits.MIN_MEMBERS and all(one.ready for one in self.members)
 
 
-@dataclass(frozen=True)
-class Loaded:
-    data: Data
-    min_cell: int
-    """This member's floor."""
-    fingerprint: bytes
-
-
 def preview(source: Source, options: ReadOptions, kind: Kind | None) -> Preview:
-    return _preview(*_read(os.fspath(source), options, kind))
+    return _preview(*loading.read(os.fspath(source), options, kind))
 
 
 def share(
-    store: Store,
-    dataset: str,
-    source: Source,
-    options: ReadOptions,
-    *,
-    kind: Kind | None,
-    min_cell: int,
-    auto_approve: bool,
+    store: Store, dataset: str, source: Source, options: ReadOptions, terms: Terms
 ) -> list[str]:
     """Returns warnings."""
     check_name(dataset, "a data set")
-    require_between("min_cell", min_cell, 1, limits.MAX_MIN_CELL)
     place = _anchored(os.fspath(source))
     if options.aliases:
         options = msgspec.structs.replace(options, aliases=_anchored(options.aliases))
-    data, reading = _read(place, options, kind)
-    seen = _preview(data, reading)
-    if seen.kind == "table" and seen.rows < min_cell:
-        raise RefusedError(
-            f"{seen.source} has {seen.rows} usable rows, which is fewer than min_cell ({min_cell})."
-        )
-    address = os.fsencode(place)
+    data, reading = loading.read(place, options, terms.kind)
+    seen, address = _preview(data, reading), os.fsencode(place)
     origin = msgspec.msgpack.encode((address, options.table, options.query, options.sheet))
     new = Share(
         name=dataset,
         source=address,
         label=seen.source,
         options=msgspec.json.encode(options),
+        pinned=msgspec.json.encode(reading.pinned(options)),
         kind=seen.kind,
-        other_kind=kind is None and not (options.layout or options.by or options.ignore_item),
+        other_kind=not (terms.kind or options.layout or options.by or options.ignore_item),
         columns=seen.columns,
+        levels=seen.levels,
+        ids=seen.ids,
         rows=seen.rows,
         reading=seen.reading,
-        fingerprints={seen.kind: fingerprint_of(data)},
-        min_cell=min_cell,
+        fingerprints={seen.kind: loading.fingerprint_of(data)},
+        min_cell=terms.min_cell,
         rule=None,
         origin=hashlib.sha256(origin).digest(),
+        source_marks=_source_marks(place, options),
+        budget=terms.budget,
+        allow_exact=terms.allow_exact,
     )
     if new.other_kind and (old := store.read().state.share(dataset)):
         # Read as the other kind, a source can have changed where this reading does not show it.
         for other in old.fingerprints.keys() - {new.kind}:
             with contextlib.suppress(InputError):
-                new.fingerprints[other] = fingerprint_of(_read(place, options, other)[0])
+                new.fingerprints[other] = loading.fingerprint_of(loading.read_as_shared(new, other))
     with store.change() as snapshot:
-        return _enter(snapshot, new, auto_approve)
+        old = snapshot.state.share(dataset)
+        _enter(snapshot, new, terms)
+        return _warnings(snapshot, new, old)
 
 
-def _enter(snapshot: Snapshot, new: Share, auto_approve: bool) -> list[str]:
-    shares, key = snapshot.state.shares, canonical(new.name)
-    if key not in shares and len(shares) >= limits.MAX_DATASETS:
+def source_of(snapshot: Snapshot, dataset: str) -> str:
+    """To share it again. It may hold a password."""
+    held = snapshot.state.share(dataset)
+    if held is None:
+        raise InputError(f"This member shares no data set named {dataset!r}.")
+    return os.fsdecode(held.source)
+
+
+def _source_marks(place: str, options: ReadOptions) -> tuple[str, ...]:
+    """Of the source whatever its password or path, and of a file's bytes wherever they lie."""
+    is_url = source_name(place) != place or "://" in place
+    names = [source_name(place) if is_url else os.path.realpath(place)]
+    if os.path.isfile(place):  # noqa: PTH113 - a URL is no path
+        with Path(place).open("rb") as file:
+            names.append(hashlib.file_digest(file, "sha256").hexdigest())
+    digests = [hashlib.sha256(os.fsencode(name)).hexdigest()[:32] for name in names]
+    if part := options.table or options.sheet:
+        parts = [f"part:{digest}:{canonical(part)}" for digest in digests]
+        return (*parts, *(budget.PART_OF_SOURCE + digest for digest in digests))
+    return tuple(budget.WHOLE_SOURCE + digest for digest in digests)
+
+
+def _enter(snapshot: Snapshot, new: Share, terms: Terms) -> None:
+    state, key = snapshot.state, canonical(new.name)
+    if key not in state.shares and len(state.shares) >= limits.MAX_DATASETS:
         raise InputError(f"A member shares at most {limits.MAX_DATASETS} data sets. Unshare one.")
-    earlier = [one for one in policy.earlier_exposures(snapshot, new) if one.view.kind == new.kind]
-    if auto_approve:
-        # Sharing again does not let a requester choose a second view, while the last one can run.
-        last = earlier[-1].view if earlier else None
-        columns = set(map(canonical, new.columns))
-        usable = last and last.min_cell >= new.min_cell and columns >= set(last.columns)
-        new.rule = Rule(new.kind, enrollment.working_head(snapshot), last if usable else None)
-    shares[key] = new
+    if terms.new_people:
+        budget.start_anew(state, new)
+    budget.record_use_elsewhere(budget.open_account(state, new), terms.spent or 0)
+    if terms.auto_approve:
+        new.rule = standing.given(new, enrollment.working_head(snapshot))
+        # Sharing again does not let a requester choose a second selection for exact jobs.
+        earlier = [one for one in exposures.earlier(snapshot, new) if one.view.kind == new.kind]
+        new.rule.selection = earlier[-1].selection if earlier else None
+    state.shares[key] = new
     snapshot.log(
         "share",
         f"{snapshot.me.name} shared {new.label} as {new.name}, with min_cell {new.min_cell}"
-        f"{' and a standing approval' if auto_approve else ''}.",
+        f"{' and a standing approval' if terms.auto_approve else ''}"
+        f"{', and declared its people to be new' if terms.new_people else ''}.",
         kind=new.kind,
         columns=new.columns,
+        budget=terms.budget,
+        spent_elsewhere=terms.spent,
+        allow_exact=terms.allow_exact,
     )
+
+
+def _warnings(snapshot: Snapshot, new: Share, old: Share | None) -> list[str]:
     warnings = []
+    earlier = [one for one in exposures.earlier(snapshot, new) if one.view.kind == new.kind]
     if any(one.fingerprint != new.fingerprints[new.kind] for one in earlier):
-        warnings.append(
-            "This data differs from what earlier jobs used. The difference between a new job's "
-            "totals and theirs can show the rows that were added, changed or removed."
-        )
-    if earlier and new.rule and new.rule.view is None:
-        warnings.append(
-            "The next job will be approved with other columns or another min_cell than earlier "
-            "ones. Totals under two such choices can differ by fewer rows than min_cell."
-        )
-    present = {one.key for one in snapshot.roster.members}
-    if auto_approve and any(one.members.keys() != present for one in earlier):
-        warnings.append(
-            "Earlier jobs ran with other members. Two totals that differ by one member are that "
-            "member's figures."
-        )
-    if auto_approve:
-        warnings += sheet.newcomers_risk(snapshot, new)
+        warnings.append(exposures.CHANGED_DATA)
+    if new.rule and standing.allows_exact(new):
+        warnings.append(f"Exact jobs will run without a person. {EXACT_WARNING}")
+        present = {one.key for one in snapshot.roster.members}
+        if any(one.members.keys() != present for one in earlier):
+            warnings.append(
+                "Earlier exact jobs ran with other members. Two totals that differ by one member "
+                "are that member's figures."
+            )
+        warnings += exposures.newcomers_risk(snapshot, new)
+    elif new.allow_exact:
+        warnings.append("Without --auto-approve, --allow-exact changes nothing: a person decides.")
+    if old and old.budget is not None and new.budget is None:
+        warnings.append(f"The budget of {old.budget:g} is lifted. Give --budget again to keep it.")
     if not snapshot.is_confirmed:
         warnings.append("Nobody is offered it until you confirm the roster (`hushmine trust`).")
     return warnings
@@ -177,27 +227,6 @@ def unshare(snapshot: Snapshot, dataset: str) -> None:
     if gone is None:
         raise InputError(f"This member shares no data set named {dataset!r}.")
     snapshot.log("unshare", f"{snapshot.me.name} stopped sharing {gone.name}.")
-
-
-def load(store: Store, dataset: str, kind: Kind) -> Loaded:
-    """The data, if it is still what was shared."""
-    held = policy.shared(store.read(), dataset, kind)
-    options = msgspec.json.decode(held.options, type=ReadOptions)
-    if kind not in held.fingerprints:
-        load(store, dataset, held.kind)  # The source must not have changed in between.
-    data, _ = _read(os.fsdecode(held.source), options, kind)
-    found = fingerprint_of(data)
-    if kind not in held.fingerprints:
-        with store.change() as snapshot:
-            if (current := snapshot.state.share(dataset)) and current == held:
-                current.fingerprints[kind] = found
-    elif found != held.fingerprints[kind]:
-        raise RefusedError(
-            f"{held.label} has changed since it was shared as {held.name}. To use it as it is "
-            "now, run `hushmine share` again.",
-            public="its data has changed since it was shared, and must be shared again",
-        )
-    return Loaded(data, held.min_cell, found)
 
 
 def datasets(snapshot: Snapshot, serving: frozenset[int]) -> list[DatasetInfo]:
@@ -234,7 +263,7 @@ def _holder(
     elif offer is None:
         status = "has not shared it"
     elif offer.kind != first.kind:
-        status = f"shares it as {policy.KIND_WORDS[offer.kind]}"
+        status = f"shares it as {KIND_WORDS[offer.kind]}"
     elif not online and not is_me:
         status = "shared, but offline"
     else:
@@ -245,28 +274,17 @@ def _holder(
 
 
 def own_share(snapshot: Snapshot, held: Share) -> OwnShare:
-    rule = held.rule
-    if rule is None:
-        words = "Each job needs a person's approval."
-    elif rule.roster_head not in (None, snapshot.roster.head):
-        words = "Each job needs a person's approval: the standing one is for an earlier roster."
-    elif rule.view is None:
-        words = (
-            "The first job is approved without a person, and so are later ones with its choices."
-        )
-    else:
-        view = rule.view
-        scaled = "scaled" if view.scale else "unscaled"
-        choice = f"{', '.join(view.columns)}; {scaled}; {view.distance}; " if view.columns else ""
-        words = f"Jobs with these choices need no person: {choice}min_cell {view.min_cell}."
-    seen = Preview(held.label, held.kind, held.rows, held.columns, held.reading)
-    return OwnShare(seen, held.min_cell, rule is not None, words)
-
-
-def fingerprint_of(data: Data) -> bytes:
-    from hushmine import checksum  # This loads the compiler, which most commands do without.
-
-    return checksum.fingerprint_of(data)
+    seen = Preview(held.label, held.kind, held.rows, held.columns, held.reading, held.levels, held.ids)
+    return OwnShare(
+        preview=seen,
+        min_cell=held.min_cell,
+        auto_approve=held.rule is not None,
+        rule=standing.in_words(snapshot, held),
+        other_kind=held.other_kind,
+        allow_exact=held.allow_exact,
+        budget=budget.budget_of(snapshot.state, held),
+        options=msgspec.json.decode(held.options, type=ReadOptions),
+    )
 
 
 def _anchored(source: str) -> str:
@@ -277,14 +295,10 @@ def _anchored(source: str) -> str:
     return source if may_be_url else str(Path(source).expanduser().absolute())
 
 
-def _read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, Reading]:
-    read = read_any if kind is None else read_table if kind == "table" else read_baskets
-    data, reading = read(source, options)
-    return complete_numbers(data) if isinstance(data, Table) else data, reading
-
-
 def _preview(data: Data, reading: Reading) -> Preview:
     name, lines = printable(data.name), list(map(printable, reading.lines()))
     if isinstance(data, Table):
-        return Preview(name, "table", data.count, data.columns, lines)
-    return Preview(name, "baskets", data.count, (), lines)
+        levels = {column: names[:_LEVELS_KEPT] for column, names in data.levels.items()}
+        ids = tuple(column for column, role in reading.types.items() if role == "id")
+        return Preview(name, "table", data.count, data.columns, lines, levels, ids)
+    return Preview(name, "baskets", data.count, (), lines, {}, ())

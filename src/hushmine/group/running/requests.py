@@ -11,36 +11,22 @@ from hushmine.errors import HushmineError, InputError, LostError, RefusedError
 from hushmine.feedback import Feedback
 from hushmine.group import letters, transitions
 from hushmine.group.client import RelayClient
-from hushmine.group.consent import policy, sheet
-from hushmine.group.consent.shares import Rule
+from hushmine.group.consent import exposures, policy
+from hushmine.group.consent import standing as standing_approvals
 from hushmine.group.storage import job_folders
 from hushmine.group.storage.archive import full_id
 from hushmine.group.storage.state import TrackedRequest
 from hushmine.group.storage.store import Snapshot, now
+from hushmine.jobs.settings import JobSettings
 
 _UNDECIDED = "is silent or has not approved (`hushmine requests`)"
 
 
 def ask(
-    snapshot: Snapshot, dataset: str, job: policy.Job, timeout: float, days: float | None
+    snapshot: Snapshot, dataset: str, job: JobSettings, timeout: float, days: float | None
 ) -> TrackedRequest:
-    """Making a request is this member's approval. Without `days`, the requester waits now."""
-    if not 0 < timeout <= limits.MAX_TIMEOUT:
-        raise InputError(f"The timeout must be over 0 and at most {limits.MAX_TIMEOUT:g} seconds.")
-    if days is not None and not 0 < days <= limits.MAX_DAYS:
-        raise InputError(f"A request waits for at most {limits.MAX_DAYS} days.")
-    lasts = timeout + transitions.CLOCK_SLACK_SECONDS if days is None else days * 86_400
-    request = letters.Request(
-        nonce=secrets.token_bytes(32),
-        requester=snapshot.me.key,
-        roster_head=snapshot.roster.head,
-        dataset=policy.shared(snapshot, dataset, policy.kind_of(job)).name,
-        job=msgspec.json.encode(job),
-        made=now(),
-        expires=now() + int(lasts),
-        submitted=days is not None,
-        timeout=float(timeout),
-    )
+    """Making a request is this member's approval."""
+    request = drafted(snapshot, dataset, job, timeout, days)
     share = policy.check(snapshot, request)
     room = letters.room_for_job(len(snapshot.others))
     if len(request.job) > room:
@@ -51,6 +37,28 @@ def ask(
     tracked = transitions.track(snapshot, snapshot.me, request)
     transitions.approve(snapshot, tracked, share)
     return tracked
+
+
+def drafted(
+    snapshot: Snapshot, dataset: str, job: JobSettings, timeout: float, days: float | None
+) -> letters.Request:
+    """Without `days`, the requester waits now."""
+    if not 0 < timeout <= limits.MAX_TIMEOUT:
+        raise InputError(f"The timeout must be over 0 and at most {limits.MAX_TIMEOUT:g} seconds.")
+    if days is not None and not 0 < days <= limits.MAX_DAYS:
+        raise InputError(f"A request waits for at most {limits.MAX_DAYS} days.")
+    lasts = timeout + transitions.CLOCK_SLACK_SECONDS if days is None else days * 86_400
+    return letters.Request(
+        nonce=secrets.token_bytes(32),
+        requester=snapshot.me.key,
+        roster_head=snapshot.roster.head,
+        dataset=policy.shared(snapshot, dataset, policy.reads(job)).name,
+        job=msgspec.json.encode(job),
+        made=now(),
+        expires=now() + int(lasts),
+        submitted=days is not None,
+        timeout=float(timeout),
+    )
 
 
 def awaited(snapshot: Snapshot, tracked: TrackedRequest, serving: frozenset[int]) -> dict[str, str]:
@@ -88,8 +96,8 @@ def await_approval(
     if not client.wait_for(ready, timeout):
         cause = f"after {timeout:g} s, {_listed(reasons)}"
         advice = (
-            "A standing approval covers one roster, and one choice of columns, distance, scaling "
-            "and min_cell; a person decides on any other. "
+            "A standing approval covers one roster, and noisy jobs within its total of epsilon; a "
+            "person decides on any other. "
             if _UNDECIDED in reasons.values()
             else ""
         ) + "Raise --timeout, or let a single job wait with --submit."
@@ -126,14 +134,14 @@ def find(snapshot: Snapshot, request_id: str) -> TrackedRequest:
 
 def approve(snapshot: Snapshot, tracked: TrackedRequest, *, standing: bool) -> None:
     share = policy.check(snapshot, tracked.request)
-    view = policy.view_of(policy.job_of(tracked.request))
-    if view.kind not in share.fingerprints:
+    job = policy.job_of(tracked.request)
+    if policy.reads(job) not in share.fingerprints:
         raise RefusedError("The data set was shared again just now. Look at the request again.")
     if tracked.fingerprint is None:
         transitions.approve(snapshot, tracked, share)
     if standing:
-        share.rule = Rule(view.kind, snapshot.roster.head, view)
-        text = f"{snapshot.me.name} made this job's roster and choices its standing approval."
+        share.rule = standing_approvals.given(share, snapshot.roster.head, job)
+        text = f"{snapshot.me.name} gave a standing approval for this job's roster."
         snapshot.log("approval", text, tracked.request.id)
 
 
@@ -152,7 +160,7 @@ def deny(snapshot: Snapshot, tracked: TrackedRequest, reason: str | None) -> Non
 def warnings(snapshot: Snapshot, tracked: TrackedRequest) -> list[str]:
     """The part of the sheet that a requester, who sees none, should still read."""
     share = policy.check(snapshot, tracked.request)
-    return sheet.differences(snapshot, share, policy.job_of(tracked.request))
+    return exposures.differences(snapshot, share, tracked.request)
 
 
 def _listed(reasons: dict[str, str]) -> str:

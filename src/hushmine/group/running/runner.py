@@ -12,7 +12,7 @@ from hushmine.errors import local_failure
 from hushmine.feedback import Feedback
 from hushmine.group import transitions
 from hushmine.group.client import RelayClient
-from hushmine.group.consent import policy, sharing, sheet
+from hushmine.group.consent import approvals, loading, policy, sheet
 from hushmine.group.letters import How
 from hushmine.group.running import requests
 from hushmine.group.running.attestation import attest
@@ -25,7 +25,6 @@ from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.jobs.run import run_in_group
 from hushmine.jobs.settings import JobSettings
-from hushmine.privacy.accounting import Accountant
 from hushmine.secure.joint import SecureJoint
 
 
@@ -43,9 +42,10 @@ class JobRunner:
         self._outer = feedback
         self._notes: list[str] = []
         self._joint: SecureJoint | None = None
+        self._accountant = approvals.accountant_for(client.store, self._tracked)
         self._signed = False
 
-    def run(self, loaded: sharing.Loaded | None = None) -> Result[Any, Any]:
+    def run(self, loaded: loading.Loaded | None = None) -> Result[Any, Any]:
         try:
             with self._meeting.held(self._client):
                 return self._take_part(loaded)
@@ -54,20 +54,20 @@ class JobRunner:
             _abandon(self._client, self._id, "stopped the job", error, self._log, self._signed)
             raise
 
-    def _take_part(self, loaded: sharing.Loaded | None) -> Result[Any, Any]:
+    def _take_part(self, loaded: loading.Loaded | None) -> Result[Any, Any]:
         store, request = self._client.store, self._tracked.request
         self._progress("Meeting the other members")
         group_key = self._meeting.group_key()
         self._progress("Reading")
         if loaded is None or loaded.fingerprint != self._tracked.fingerprint:
-            loaded = sharing.load(store, request.dataset, policy.kind_of(self._job))
+            loaded = loading.load(store, request.dataset, policy.reads(self._job))
         self._progress("Waiting for the others to read their data")
         channels = self._meeting.channels(request.digest, group_key)
         with store.change() as snapshot:
             tracked = snapshot.state.requests[self._id]
             if not tracked.is_open:
                 raise transitions.error_of(tracked)
-            policy.record_exposure(snapshot, tracked, loaded.fingerprint)
+            approvals.record_start(snapshot, tracked, loaded.fingerprint)
             snapshot.log("start", f"The job started, with {', '.join(tracked.members)}.", self._id)
 
         self._joint = SecureJoint(
@@ -81,7 +81,7 @@ class JobRunner:
             loaded.data,
             self._joint,
             self._snapshot.membership.name_key,
-            Accountant(self._job.cap),
+            self._accountant,
         )
         self._outer.progress("Signing")
         result = attest(result, self._snapshot, self._tracked, channels)
@@ -127,13 +127,14 @@ class JobRunner:
             opened = dict(self._joint.opened)
             listed = ", ".join(f"{step} ({count:,})" for step, count in opened.items())
             snapshot.log("opened", f"Values opened: {listed or 'none'}.", self._id, opened=opened)
+            approvals.record_spend(snapshot, self._id, self._accountant)
 
 
 def run_as_requester(
     client: RelayClient,
     dataset: str,
     job: JobSettings,
-    loaded: sharing.Loaded,
+    loaded: loading.Loaded,
     timeout: float,
     feedback: Feedback,
 ) -> Result[Any, Any]:

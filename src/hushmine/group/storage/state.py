@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from hushmine.group.consent.shares import Exposure, Share
+from hushmine.group.consent.shares import Account, Exposure, Share
 from hushmine.group.letters import KeyMeeting, Letter, Offer, Request
 from hushmine.group.storage.ledger import Anchor
 from hushmine.text import canonical
@@ -63,6 +63,7 @@ class State(msgspec.Struct, kw_only=True):
     key: GroupKey | None = None
     meeting: KeyMeeting | None = None
     shares: dict[str, Share] = {}
+    accounts: list[Account] = []
     exposures: list[Exposure] = []
     offers: dict[bytes, Offer] = {}
     """Each member's latest, this one's included."""
