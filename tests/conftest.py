@@ -52,3 +52,13 @@ def real_data():
     if "HUSHMINE_DATA" not in os.environ:
         pytest.skip("set HUSHMINE_DATA to a folder of the public data sets")
     return Path(os.environ["HUSHMINE_DATA"])
+
+
+@pytest.fixture
+def count_job(monkeypatch):
+    """The settings of a small kind of job that only the tests have."""
+    from hushmine.jobs.kinds import KINDS
+    from tests.jobs.row_count import CountJob
+
+    monkeypatch.setitem(KINDS, "count", "tests.jobs.row_count")
+    return CountJob
