@@ -47,7 +47,9 @@ def test_all_the_others_together_face_one_members_noise():
 
 
 def test_tests_of_names_use_up_delta():
-    assert epsilon_of(1) < epsilon_of(1, name_tests=500) < epsilon_of(1, name_tests=1000) == math.inf
+    assert (
+        epsilon_of(1) < epsilon_of(1, name_tests=500) < epsilon_of(1, name_tests=1000) == math.inf
+    )
 
 
 @given(st.lists(st.floats(allow_nan=True, allow_infinity=True) | st.floats(0, 1), max_size=20))

@@ -64,10 +64,10 @@ def test_the_most_extreme_bytes_stay_within_the_tail(byte, size):
 @pytest.mark.parametrize("sensitivity", [0.3, 1, 1000.5, 2**24])
 def test_half_of_the_members_add_enough_noise_by_themselves(members, keepers, sensitivity):
     mechanism = Mechanism(Accountant(8), members, seeded(members))
-    share, finer = mechanism.noisy_share(np.full(50_000, 7), sensitivity, 0.25)
+    share, finer = mechanism.noisy_share(np.full(50_000, 1), sensitivity, 0.25)
     assert share.std() > 2**15
     needed = max(sensitivity, 1) / math.sqrt(0.25)
-    assert (share / finer - 7).std() * math.sqrt(keepers) == pytest.approx(needed, rel=0.02)
+    assert (share / finer - 1).std() * math.sqrt(keepers) == pytest.approx(needed, rel=0.02)
     assert share.min() < 0
 
 
@@ -98,7 +98,7 @@ ONE = np.ones(1, np.int64)
     [
         lambda joint: joint.sum(ONE, bound=9, opening=EXACT_ONLY),
         lambda joint: joint.sum(ONE, bound=9, opening=COUNTS),
-        lambda joint: joint.at_least(ONE, 1, opening=EXACT_ONLY),
+        lambda joint: joint.at_least(ONE, 1, bound=9, opening=EXACT_ONLY),
         lambda joint: joint.measure(EXACT_ONLY, 1, ONE, cost=1),
         lambda joint: joint.measure(Opening("counts", "Other counts.", float), 1, ONE, cost=1),
         lambda joint: joint.measure(COUNTS, 1, ONE, cost=11),

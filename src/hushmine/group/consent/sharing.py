@@ -274,7 +274,9 @@ def _holder(
 
 
 def own_share(snapshot: Snapshot, held: Share) -> OwnShare:
-    seen = Preview(held.label, held.kind, held.rows, held.columns, held.reading, held.levels, held.ids)
+    seen = Preview(
+        held.label, held.kind, held.rows, held.columns, held.reading, held.levels, held.ids
+    )
     return OwnShare(
         preview=seen,
         min_cell=held.min_cell,

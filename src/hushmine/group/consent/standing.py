@@ -34,7 +34,7 @@ def beyond_rule(snapshot: Snapshot, share: Share, request: Request) -> str | Non
         return "the standing approval is for another roster"
     if policy.reads(job) != rule.kind:
         return f"the standing approval is for reading the data as {KIND_WORDS[rule.kind]}"
-    if undeclared := _changed(job, "never"):
+    if undeclared := choices(job, "never"):
         return f"the standing approval does not cover a choice of {', '.join(undeclared)}"
     if not job.is_noisy and not allows_exact(share):
         return "the job is exact, and the standing approval is for noisy jobs"
@@ -58,7 +58,7 @@ def allows_exact(share: Share) -> bool:
 
 def selection_of(job: JobSettings) -> dict[str, str]:
     """The settings that choose the rows and columns, in a form to compare and to store."""
-    return _changed(job, "noisy")
+    return choices(job, "noisy")
 
 
 def view_of(job: JobSettings) -> View | None:
@@ -119,7 +119,8 @@ def in_words(snapshot: Snapshot, share: Share) -> str:
     return f"Noisy jobs need no person {within}. Exact jobs {exact}."
 
 
-def _changed(job: JobSettings, may_vary: str) -> dict[str, str]:
+def choices(job: JobSettings, may_vary: str) -> dict[str, str]:
+    """The settings of one class that are not at their defaults."""
     changed = {}
     for one in declared(type(job)):
         value = one.value_in(job)
