@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -79,18 +79,23 @@ def _typed(name: str, value: Any) -> Any:
 
 
 def backend_of(
-    data: Any, kind: Kind, selection: Selection = _EVERYTHING, /, **reading: Any
+    data: Any,
+    kind: Kind,
+    selection: Selection = _EVERYTHING,
+    also: Sequence[str] = (),
+    /,
+    **reading: Any,
 ) -> Backend:
     """Read `data` for a job. `reading` adds to the options that it already has."""
     if isinstance(data, GroupDataset):
         if reading:
             raise InputError("How a group's data set is read was fixed when it was shared.")
-        return group_backend(data.member, data.name, kind, data.timeout)
+        return group_backend(data.member, data.name, kind, data.timeout, selection)
     sites = data if isinstance(data, Sites) else Sites([data])
     options = sites.reading
     if reading:
         options = reading_options(msgspec.structs.asdict(options) | reading)
-    backend = local_backend(sites.sources, kind, options, selection)
+    backend = local_backend(sites.sources, kind, options, selection, also)
     if _log.isEnabledFor(logging.INFO):
         for one in backend.readings:
             _log.info("\n".join(one.lines()))

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -88,8 +88,13 @@ class JobRequest:
     timeout: float
 
     @contextmanager
-    def open(self, reads: Kind, reading: ReadOptions) -> Iterator["OpenRequest"]:
-        """Read the data, and say how it was read and where the job will run."""
+    def open(
+        self, reads: Kind, reading: ReadOptions, also: Sequence[str] = ()
+    ) -> Iterator["OpenRequest"]:
+        """Read the data, and say how it was read and where the job will run.
+
+        `also` names columns that the job needs besides those that `reading` chooses.
+        """
         self._check(reading)
         shared = {one.name for one in declared(JobSettings)} & self.settings.keys()
         # A mistake shows before a long read, not after it.
@@ -102,9 +107,9 @@ class JobRequest:
             feedback = stack.enter_context(live_feedback())
             feedback.progress("Reading")
             if self.dataset:
-                backend = group_backend(member, self.dataset, reads, self.timeout)
+                backend = group_backend(member, self.dataset, reads, self.timeout, selection)
             else:
-                backend = local_backend(self.sources, reads, reading, selection)
+                backend = local_backend(self.sources, reads, reading, selection, also)
             _introduce(backend, self.dataset)
             # A folder that cannot be written should fail now, not after the job.
             if self.out:
