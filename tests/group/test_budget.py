@@ -56,10 +56,10 @@ def test_a_new_kind_of_job_runs_in_a_group_and_every_member_is_charged(willing, 
     settled(willing)
     for site in willing:
         shown = at(site, "budget", "--json").json["datasets"]
-        assert [(one["name"], round(one["spent"], 2)) for one in shown] == [
-            ("patients", 1.45),
-            ("prescriptions", 0),
-        ]
+        assert {one["name"]: one["spent"] for one in shown} == {
+            "patients": 1.455,
+            "prescriptions": 0,
+        }
         assert (shown[0]["limit"], shown[0]["hard"]) == (10, False)
     job_id = results[0].attestation.job_id
     assert at(west, "verify", job_id).status == 0
@@ -147,7 +147,7 @@ def test_a_total_follows_the_rows(group, tmp_path):
     with north.patients.open("a") as file:
         file.write("late,1,2,3\n")
     north.member.unshare("patients")
-    share("grown", north.patients, ReadOptions(query="select * from source where bilirubin > 1"))
+    share("grown", north.patients, ReadOptions(columns=COLUMNS[1:]))
     share("patients", group.sites[1].patients, BY_ID, spent=1)
     share("apart", group.sites[2].patients, BY_ID)
     totals = {one.name: round(one.spent, 2) for one in north.member.budgets()}
@@ -198,9 +198,9 @@ def test_an_exact_job_goes_to_a_person_unless_allowed_and_then_on_one_selection(
     waiting = north.member.submit("patients", exact)
     assert seen_by(south, north, others[0]).needs_decision
     north.member.deny(waiting)
-    with willing.serve_here(south, west)[0]:
-        assert north.run(job=exact).found.rows == 360
-        settled(willing)
+    willing.serve_here(south, west)
+    assert north.run(job=exact).found.rows == 360
+    settled(willing)
     assert not seen_by(south, north, count(exact=True, above=5)).needs_decision
     south.share(auto_approve=True, allow_exact=True)
     for other in others:

@@ -163,7 +163,7 @@ def test_a_study_file_says_what_the_command_line_would(asked):
         ("exact = 'no'", "true or false"),
         ("column = ", "line 1|end of document"),
         ("column = '\udcff'", "utf-8"),
-        ("where = [[1]]", "list of values"),
+        ("where = [{ a = 1 }]", "list of values"),
         ("cluster = 3", "must be a section"),
         ("study = 'other.toml'", "no option 'study'"),
         ("where = " + "[" * 5000, "cannot be used"),

@@ -96,7 +96,7 @@ def protection_headline(job: JobSettings, run: Run) -> str:
     if run.protection.kind == "exact":
         risk = "" if run.mode == "alone" else " Exact totals can give rows away."
         return f"Exact: no noise was added.{risk}"
-    spent = f"epsilon {cap:g}" if epsilon == cap else f"epsilon {epsilon:g} of a cap of {cap:g}"
+    spent = f"epsilon {cap:g}" if epsilon == cap else f"epsilon {epsilon:.3g} of a cap of {cap:g}"
     line = f"Noisy: {spent}, for each {protected_unit(job)}."
     if run.mode != "group" and job.epsilon is None:
         line += " That is what a group would spend, and no guarantee: this noise repeats."

@@ -128,6 +128,8 @@ def upgraded_job(document: bytes) -> bytes:
     heading = msgspec.json.decode(document, type=_Heading)
     job: dict[str, Any] = msgspec.to_builtins(heading.job) | {"exact": True}
     is_clusters = isinstance(heading.job, _ClusterJob)
+    if is_clusters:
+        job["selection"] = {"missing": "drop"}
     # Later fields were never signed in this version, so none may be slipped in.
     known = _Heading.__struct_fields__ + (_Clusters if is_clusters else _Itemsets).__struct_fields__
     if extra := msgspec.json.decode(document, type=dict[str, msgspec.Raw]).keys() - known:

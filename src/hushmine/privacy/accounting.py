@@ -31,7 +31,8 @@ class Spend(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def epsilon(self) -> float:
-        return epsilon_of(self.cost, self.name_tests)
+        """Caps leave room for one job's tests of names, so a spent cap shows as itself."""
+        return epsilon_of(self.cost, max(self.name_tests, NAME_TESTS_PER_JOB))
 
     @classmethod
     def of(cls, epsilon: float) -> "Spend":

@@ -25,7 +25,7 @@ class Protection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def noisy(cls, spend: Spend, cap: float) -> "Protection":
-        return cls("noisy", min(rounded_up(spend.epsilon, digits=2), cap), cap, DELTA)
+        return cls("noisy", min(rounded_up(spend.epsilon), cap), cap, DELTA)
 
 
 EXACT = Protection("exact")

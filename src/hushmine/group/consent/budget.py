@@ -69,7 +69,7 @@ def start_anew(state: State, share: Share) -> None:
 
 def record_use_elsewhere(account: Account, epsilon: float) -> None:
     """`epsilon` is the whole of it, so saying it twice adds nothing. It never goes down."""
-    account.elsewhere = max(account.elsewhere, cost_of(epsilon, 0))
+    account.elsewhere = max(account.elsewhere, cost_of(epsilon))
 
 
 def total(account: Account) -> Spend:
