@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hushmine import forks as forks  # Imported now, since it has to see every fork.
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 
 if TYPE_CHECKING:

@@ -73,7 +73,9 @@ MAX_PACKETS_PER_SECOND = 20_000
 # Sources
 MAX_LINE_BYTES = 2**26
 MAX_FIELDS = 100_000
-MAX_WORKBOOK_BYTES = 2**30
+MAX_WHOLE_FILE_BYTES = 2**30
+FREELY_UNPACKED_BYTES = 2**28
+MAX_PACKING_RATIO = 200
 
 # Reports and the console
 MAX_REPORT_ROWS = 200_000  # Rules or itemsets in report.html; the CSV tables have them all.

@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 from hushmine import unicode14
 
+_SHOWN_NAMES = 24
 _DECIMAL = re.compile(r"(-?)(0|[1-9][0-9]*)?\.([0-9]+)")
 
 
@@ -36,6 +38,11 @@ def printable(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _SHOWN_NAMES
+    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def figure(value: float, unit: float = 0.0) -> str:

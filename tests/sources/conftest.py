@@ -2,7 +2,7 @@ import pytest
 
 from hushmine.sources import source
 from hushmine.sources.baskets import read as baskets
-from hushmine.sources.formats import parquet
+from hushmine.sources.formats import arrow
 from hushmine.sources.shards import placement, spill
 
 
@@ -11,7 +11,7 @@ def small_chunks(monkeypatch):
     """Cut sources every few rows."""
     monkeypatch.setattr(source, "_LOCAL_BYTES", 700)
     monkeypatch.setattr(source, "_DASK_BYTES", 4000)
-    monkeypatch.setattr(parquet, "_LEAST_BYTES", 1)
+    monkeypatch.setattr(arrow, "_LEAST_BYTES", 1)
     monkeypatch.setattr(baskets, "LINE_CHUNK_BYTES", 1500)
     monkeypatch.setattr(baskets, "LONG_PART_ROWS", 300)
 

@@ -14,7 +14,7 @@ from hushmine.sources import read_table
 from hushmine.sources.formats.textfile import TextFile
 from hushmine.sources.shards import workers
 from tests.sources import samples
-from tests.sources.reading import baskets, ids_of, refusal, rows_of, saved, table
+from tests.sources.reading import baskets, columns_of, ids_of, refusal, rows_of, saved, table, typed
 
 
 @pytest.fixture(scope="module")
@@ -81,9 +81,14 @@ def test_text_goes_to_the_scheduler_as_a_place_in_the_file(tmp_path):
 
 
 def lose_holders(cluster, shard, count=1):
+    """Drop workers with their parts, once others stand ready. A restart can wait for minutes."""
     list(shard.map(id))  # Wait until every part is somewhere.
+    lost = sorted(holders(cluster, shard))[:count]
     with Client(cluster, set_as_default=False) as client:
-        client.restart_workers(sorted(holders(cluster, shard))[:count])
+        cluster.scale(len(cluster.worker_spec) + len(lost))
+        client.wait_for_workers(2 + len(lost), timeout=120)
+        for address in lost:
+            client.sync(cluster.scheduler.remove_worker, address, stimulus_id="lost")
 
 
 def test_a_lost_workers_parts_are_made_again(tmp_path, cluster, scheduler):
@@ -138,6 +143,24 @@ def test_no_scheduler(tmp_path, monkeypatch):
         assert "No Dask scheduler" in refusal(
             read_table, saved(tmp_path, "1,2\n"), scheduler=address
         )
+
+
+def test_tls_without_certificates(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "WAIT_SECONDS", 0.3)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tls://127.0.0.1:{ours.getsockname()[1]}"
+        assert "certificates" in refusal(read_table, saved(tmp_path, "1,2\n"), scheduler=address)
+
+
+def test_categories_and_keys(tmp_path, scheduler):
+    lines = "".join(f"P-{n // 2:04},{'dcba'[n // 500]},{n}\n" for n in range(2000))
+    path = saved(tmp_path, "id,ward,x\n" + lines)
+    remote, local = typed(path, scheduler=scheduler), typed(path)
+    assert columns_of(remote) == columns_of(local)
+    keys = list(remote.keys("id").map(np.copy))
+    assert np.array_equal(np.concatenate(keys), next(local.keys("id").map(np.copy)))
+    assert all(remote.rows.paired(keys).map(lambda pair: len(pair[0]) == len(pair[1])))
 
 
 def test_without_the_extra(tmp_path, monkeypatch):

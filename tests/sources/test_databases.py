@@ -127,6 +127,34 @@ def test_postgresql_schemas_types_and_unescaped_passwords(postgresql):
     assert rows(typed.replace("postgresql:", "postgresql+psycopg2:"), query=query) == [[1.5]]
 
 
+def test_odd_times_do_not_stop_the_read(postgresql):
+    query = (
+        "SELECT 2.125 x, '36,5' t, 'infinity'::timestamptz a, '-infinity'::date b, now() c, "
+        "'0044-03-15 BC'::date d, '24:00'::time e, '200000000 days'::interval f"
+    )
+    german = f"{postgresql}?options={quote('-c DateStyle=German')}"
+    assert rows(german, query=query) == [[2.125, 36.5]]
+
+
+def test_sqlite_has_no_tables_of_its_own(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        connection.executescript(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, x, y);"
+            "INSERT INTO t (x, y) VALUES (2.125, '36,5'), (3, 1.125); ANALYZE"
+        )
+    assert rows(tmp_path / "a.db") == [[2.125, 36.5], [3, 1.125]]
+
+
+def test_mysql_bits_are_truth_values_and_numbers():
+    description = [("flag", 16, None, 1), ("mask", 16, None, 12), ("blob", 252, None, 1)]
+    sent = [(b"\x01", b"\x01\x02", b"\x01"), (b"\x00", None, b"")]
+    assert database._with_bits(sent, description) == [[True, 258, b"\x01"], [False, None, b""]]
+
+
+def test_an_unknown_mysql_charset_is_named():
+    assert "no charset klingon" in refusal(read_table, "mysql://127.0.0.1/a?charset=klingon")
+
+
 def test_a_password_is_never_shown(postgresql, cli):
     escaped = quote(PASSWORD, safe="")
     assert "north:***@127.0.0.1" in account(read_table, postgresql, table="patients")

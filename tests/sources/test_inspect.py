@@ -7,7 +7,7 @@ def test_a_table(tmp_path, cli):
     assert outcome.status == 0
     assert "skipped id (id), b (excluded), note (text)" in outcome.out
     assert "3 rows; values missing: 1 in a" in outcome.out
-    assert outcome.out.split()[-4:] == ["a", "1.5", "3", "4.5"]
+    assert outcome.out.split()[-5:] == ["a", "1", "1.5", "3", "4.5"]
 
 
 def test_baskets_are_shown_as_text(tmp_path, cli):
@@ -24,7 +24,7 @@ def test_bad_input_and_options(tmp_path, cli):
         (["--rename", "a"], "OLD=NEW"),
         (["--delimiter", "::"], "one ASCII character"),
         (["--columns", "a", "--exclude", "b"], "not both"),
-        (["--table", "t"], "go with a database"),
+        (["--table", "t"], "goes with a database"),
     ]:
         outcome = cli("inspect", path, *options)
         assert (outcome.status, outcome.out) == (2, "")

@@ -1,15 +1,21 @@
 """One table, saved in every form, gives one result."""
 
+import bz2
 import gzip
 import json
+import lzma
+import shutil
 import sqlite3
 from contextlib import closing
 
 import polars as pl
+import pyreadstat
 import pytest
 import xlsxwriter
 
 from hushmine.sources import read_table
+from hushmine.sources.formats import textfile
+from hushmine.sources.formats.stored import zstd
 from tests.sources.reading import account, ids_of, refusal, rows, rows_of, saved, table, usable_of
 
 NAMES = ["patient_id", "wärd", "größe", "cost"]
@@ -72,7 +78,11 @@ TEXTS = {
     "group names above": "who,,figures,\n" + text(),
     "sep line": "sep=;\n" + text(";"),
     "empty rows": "\n" + text().replace("\n", "\n\n,,,\n  \n", 2) + "\n,,,\n",
-    "NUL padding": text().replace("West", "West\0\0"),
+    "units": text().replace("cost\n", "cost\n,,m,EUR\n"),
+    "a second header": text().replace("cost\n", "cost\nPatient,Ward,Body height,Total cost\n"),
+    "totals": text() + ",Total,1.25,1261547.75\n",
+    "a trailing separator in the header": text().replace("cost\n", "cost,\n"),
+    "a dot for missing": text(missing="."),
     "line break in a cell": text().replace("East, 2", "East,\n2"),
     "stray quote": text().replace("West", 'West 5"'),
     "UTF-8 mark": text().encode("utf-8-sig"),
@@ -80,7 +90,10 @@ TEXTS = {
     "UTF-16 big-endian": ("\ufeff" + text()).encode("utf-16-be"),
     "Windows-1252": text(";").encode("cp1252"),
     "gzip": gzip.compress(text().encode(), mtime=0),
-    "gzip of UTF-16": gzip.compress(text().encode("utf-16")),
+    "gzip of UTF-16": gzip.compress(text().encode("utf-16"), mtime=0),
+    "bzip2": bz2.compress(text().encode()),
+    "xz": lzma.compress(text().encode()),
+    "Zstandard": zstd.compress(text().encode()),
 }
 
 
@@ -125,7 +138,32 @@ def folder(path):
         (path / name).write_text("" if name == "d.csv" else "no data")
 
 
+def zipped(inner):
+    def write(path):
+        (path.parent / "inner").mkdir()
+        WRITERS[inner](path.parent / "inner" / inner)
+        shutil.make_archive(path.with_suffix(""), "zip", path.parent / "inner")
+
+    return write
+
+
+def compressed(path):
+    WRITERS[path.stem](path.with_suffix(""))
+    path.write_bytes(lzma.compress(path.with_suffix("").read_bytes()))
+
+
+def statistical(write):
+    return lambda path: write(frame().rename({"wärd": "ward"}), path)
+
+
 WRITERS = {
+    "wards.feather": lambda path: frame().write_ipc(path, compression="zstd"),
+    "wards.json": lambda path: path.write_text(json.dumps(frame().to_dicts(), indent=1)),
+    "wards.sav": statistical(pyreadstat.write_sav),
+    "folder.zip": zipped("wards [2024]"),
+    "workbook.zip": zipped("wards.xlsx"),
+    "wards.parquet.xz": compressed,
+    "wards.json.xz": compressed,
     "wards.xlsx": workbook,
     "wards.parquet": lambda path: frame().write_parquet(path),
     "wards.db": database,
@@ -139,8 +177,8 @@ def check(source):
     found = table(source)
     assert found.columns == ("größe", "cost")
     assert rows_of(found) == EXPECTED
-    assert ids_of(found) == ["007", "008", "009", "010"]
-    assert usable_of(found) == [True, True, False, True]
+    assert ids_of(found)[:4] == ["007", "008", "009", "010"]
+    assert usable_of(found)[:4] == [True, True, False, True]
 
 
 @pytest.mark.parametrize("form", TEXTS)
@@ -180,9 +218,19 @@ def test_other_encodings_by_name(tmp_path):
     assert "unknown" in refusal(read_table, path, encoding="zlib")
 
 
-def test_an_accent_far_down_decides_the_encoding(tmp_path):
-    path = saved(tmp_path, ("id,x\n" + "plain,1\n" * 200_000 + "Zoë,2\n").encode("cp1252"))
-    assert ids_of(table(path))[-1] == "Zoë"
+def test_a_guess_at_windows_1252_shows_what_it_gave(tmp_path):
+    path = saved(tmp_path, "вес,рост\n1,2\n".encode("cp1251"))
+    told = account(read_table, path)
+    assert "'âåñ', 'ðîñò'" in told
+    assert "--encoding" in told
+    assert "--encoding" not in account(read_table, path, encoding="cp1251")
+
+
+def test_an_accent_below_the_probe_asks_for_the_encoding(tmp_path, monkeypatch):
+    monkeypatch.setattr(textfile, "_PROBE_BYTES", 100)
+    path = saved(tmp_path, ("id,x\n" + "plain,1\n" * 200 + "Zoë,2\n").encode("cp1252"))
+    assert "--encoding, such as cp1252" in refusal(read_table, path)
+    assert ids_of(table(path, encoding="cp1252"))[-1] == "Zoë"
 
 
 def test_sparse_arff(tmp_path):

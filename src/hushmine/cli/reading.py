@@ -37,12 +37,14 @@ _PAIRS: dict[str, Any] = {"multiple": True, "callback": _pairs}
 
 _ANY = (
     _any("--table", metavar="T", help="The table or view of a database."),
-    _any("--query", metavar="SQL", help="A query, in place of --table."),
+    _any("--query", metavar="SQL", help="A query. In files, the table is called source."),
     _any("--sheet", metavar="NAME", help="The sheet of a workbook."),
     _any("--delimiter", metavar="CHAR", help="What separates fields, or 'tab' or 'space'."),
     _any("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     _any("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
     _any("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    _any("--skip-rows", type=int, metavar="N", help="The rows above the header."),
+    _any("--units-rows", type=int, metavar="N", help="The rows between header and data."),
     _any("--na", metavar="TEXT", multiple=True, help="Another mark for a missing value."),
     _any("--na-in", metavar="COL=TEXT", **_PAIRS, help="A mark for a missing value in one column."),
     _any("--rename", metavar="OLD=NEW", **_PAIRS, help="Rename a column."),

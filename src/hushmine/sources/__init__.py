@@ -12,8 +12,18 @@ from hushmine.data import Baskets, Table
 from hushmine.sources.address import IN_MEMORY, source_name
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
+from hushmine.sources.tables.profiles import ColumnProfile, profile
 
-__all__ = ["ReadOptions", "Reading", "read_any", "read_baskets", "read_table", "source_name"]
+__all__ = [
+    "ColumnProfile",
+    "ReadOptions",
+    "Reading",
+    "profile",
+    "read_any",
+    "read_baskets",
+    "read_table",
+    "source_name",
+]
 
 _DEFAULTS = ReadOptions()
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import polars as pl
 
 from hushmine.data import Array
 from hushmine.errors import InputError
-from hushmine.sources.chunks import Grid
+from hushmine.text import listed as listed
 from hushmine.text import value_name
+
+Grid = list[list[str]]
+"""Rows of trimmed text, where an empty cell is ''."""
 
 # Among numbers, in any letter case.
 NO_NUMBER = frozenset(
@@ -25,7 +29,6 @@ MIXED = pl.Struct({"cell as text": pl.String, "cell as number": pl.Float64})
 
 _EXACT_INTEGERS = 2**53
 _SHOWN_CHARACTERS = 60
-_SHOWN_NAMES = 24
 
 
 def cell_text(value: Any) -> str:
@@ -35,7 +38,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | Decimal):
         if math.isnan(value):
             return ""
-        if abs(float(value)) < _EXACT_INTEGERS and value == int(value):
+        if abs(_float(value)) < _EXACT_INTEGERS and value == int(value):
             return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
@@ -58,7 +61,7 @@ def as_names(column: pl.Series) -> pl.Series:
     """A column as items or levels: `value_name` of each cell, and null for an empty one."""
     text = as_text(column)
     if column.dtype.is_float():
-        odd = text.filter(text.str.contains("[.e]")).unique()
+        odd = text.filter(text.str.contains("[.e]|^-0$")).unique()
         names = [value_name(float(value)) for value in odd]
     else:
         odd = text.filter(text.str.contains(r"^-?[0-9]*\.[0-9]+$")).unique()
@@ -90,6 +93,10 @@ def as_grid(rows: pl.DataFrame) -> Grid:
     return list(map(list, zip(*columns, strict=True)))
 
 
+def unmixed_frame(rows: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(list(map(unmixed, rows))) if MIXED in rows.dtypes else rows
+
+
 def blank_rows(frame: pl.DataFrame) -> Array:
     blank = np.ones(frame.height, np.bool_)
     for column in frame:
@@ -102,7 +109,7 @@ def blank_rows(frame: pl.DataFrame) -> Array:
 
 
 def column_of(values: Sequence[Any]) -> pl.Series:
-    """Python values as one column: typed if they all fit one type, else text."""
+    """Python values as one column: typed if they all fit one type, else mixed, or text."""
     kinds = set(map(type, values)) - {type(None)}
     try:
         if kinds == {bool}:
@@ -122,13 +129,22 @@ def column_of(values: Sequence[Any]) -> pl.Series:
     ):
         lists = [None if held is None else list(map(cell_text, held)) for held in values]
         return pl.Series(lists, dtype=pl.List(pl.String))
-    return column_of([cell_text(value) or None for value in values])
+    numeric = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}
+    numbers = pl.Series(
+        [_float(value) if type(value) in numeric else None for value in values], dtype=pl.Float64
+    ).fill_nan(None)
+    if kinds == numeric and not (numbers.abs() >= _EXACT_INTEGERS).any():
+        return numbers
+    text = column_of([cell_text(value) or None for value in values])
+    return mixed(text, numbers) if numbers.count() else text
+
+
+def _float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf
 
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - _SHOWN_NAMES
-    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,17 +1,17 @@
 """What every kind of source provides: sheets, which are cut into chunks of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from hushmine.errors import InputError
-
-Grid = list[list[str]]
-"""Rows of trimmed text, where an empty cell is ''."""
+from hushmine.sources.cells import Grid as Grid
+from hushmine.sources.cells import unmixed_frame
 
 HEAD_ROWS = 300
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -46,6 +46,9 @@ class FrameChunk(Chunk):
     rows: pl.DataFrame
 
     def frame(self, limit: int | None = None) -> pl.DataFrame:
+        return unmixed_frame(self.cells(limit))
+
+    def cells(self, limit: int | None = None) -> pl.DataFrame:
         return self.rows if limit is None else self.rows.head(limit)
 
 
@@ -59,6 +62,16 @@ class Sheet(ABC):
     """The column names, if the format states them. Otherwise they are looked for in `head`."""
     head: Grid
     separator: str | None = None
+    runs_queries: bool = False
+    quotes_row_names: bool = False
+    """Whether rows have quotes around their first field, as R writes them."""
+    categories: Collection[int] = ()
+    """The places of columns that the format declares to be categories."""
+    detected: Mapping[str, Any] = MappingProxyType({})
+    """What was found out on opening it, as values for the `ReadOptions` of these names."""
+    warnings: Sequence[str] = ()
+    advice: str = ""
+    """What to add to any error about it."""
 
     @abstractmethod
     def chunks(self, start: int, names: Sequence[str], size: int) -> Iterator[Chunk]:

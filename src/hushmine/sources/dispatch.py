@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
+
 from hushmine.data import Baskets, Table
 from hushmine.errors import InputError
+from hushmine.forks import refuse_after_fork
 from hushmine.sources import memory
 from hushmine.sources.address import source_name
 from hushmine.sources.chunks import Sheet
@@ -17,7 +20,9 @@ from hushmine.sources.formats.locate import sheets_at
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
 from hushmine.sources.source import Source
+from hushmine.sources.tables.foreign import refuse_foreign
 from hushmine.sources.tables.read import table_from
+from hushmine.text import canonical
 
 
 def table(data: Any, options: ReadOptions, reading: Reading) -> Table:
@@ -29,6 +34,7 @@ def table(data: Any, options: ReadOptions, reading: Reading) -> Table:
             if matrix is not None:
                 return memory.table_of(matrix, reading)
     with _opened(data, options, reading) as source:
+        refuse_foreign(source.first)
         source.name_columns()
         return table_from(source)
 
@@ -80,18 +86,49 @@ def _in_memory(data: Any, options: ReadOptions) -> Any:
 
 def _needs_columns(options: ReadOptions) -> bool:
     named = (options.columns, options.exclude, options.id, options.rename, options.by, options.item)
-    return any(named)
+    return any(named) or options.query is not None
+
+
+def _queried(source: Source) -> Source:
+    """Marks and new names apply before the query, unless they are for a column of its result."""
+    from hushmine.sources.query import QuerySheet
+
+    options, reading = source.options, source.reading
+    source.name_columns()
+    sheet = QuerySheet(source, options.query or "")
+    reading.headerless = False
+    known = set(map(canonical, source.names))
+    later = msgspec.structs.replace(
+        options,
+        header=None,
+        na=(),
+        na_in=tuple(pair for pair in options.na_in if canonical(pair[0]) not in known),
+        rename=tuple(pair for pair in options.rename if canonical(pair[1]) not in known),
+        decimal=options.decimal or reading.detected["decimal"],
+    )
+    return Source([sheet], later, reading)
 
 
 @contextmanager
 def _opened(data: Any, options: ReadOptions, reading: Reading) -> Iterator[Source]:
+    refuse_after_fork()
+    sheets: list[Sheet] = []
     try:
-        sheets: list[Sheet]
         if _is_place(data):
             sheets = sheets_at(os.fsdecode(data), options, reading)
         else:
             sheets = [memory.sheet_of(data, reading.name)]
-        yield Source(sheets, options, reading)
+        source = Source(sheets, options, reading)
+        is_queried = options.query is not None and not source.first.runs_queries
+        yield _queried(source) if is_queried else source
+        # Under a query, the header and delimiter to keep are those of the files beneath it.
+        reading.detected = source.detected() | reading.detected
+        if is_queried:
+            reading.detected |= source.detected()
+    except InputError as error:
+        if sheets and sheets[0].advice:
+            raise InputError(f"{error} {sheets[0].advice}", public=error.public) from None
+        raise
     except OSError as error:
         where = os.fsdecode(error.filename) if error.filename else reading.name
         raise InputError(f"{where} cannot be read: {error.strerror or error}.") from None

@@ -10,7 +10,16 @@ from hushmine.sources.numbers import looks_numeric
 
 _TITLE_ROWS = 30
 _BODY_ROWS = 40
+_UNITS_ROWS = 3
 _YEARS = range(1900, 2101)
+_SERIAL = re.compile(r"[A-Za-z]{0,4}-?\d{3,}|\d+[-/.:]\d.*")
+_UNIT = re.compile(
+    r"\(.*\)|\[.*\]|\S*[/%°µμ²³$€£]\S*|(?:in )?(?:[kcm]?m|[kmn]?g|[dm]?l|m?s|m2|mm ?hg|k?pa|"
+    r"bpm|k?cal|k?wh?|k?hz|lbs?|oz|ft|in|min|h|hrs?|y|yrs?|(?:year|month|week|day|hour|unit)s?|"
+    r"minutes|seconds|jahre|mm?ol|eur|usd|gbp|chf|percent|count|score|points)"
+    r"|continuous|discrete|class|meta|ignore",  # Orange's rows of types and roles.
+    re.IGNORECASE,
+)
 
 
 class Top(NamedTuple):
@@ -18,10 +27,14 @@ class Top(NamedTuple):
     """The number of rows above the data."""
     names: list[str] | None
     width: int
+    units: int = 0
+    """The rows between the header and the data."""
+    row_names: bool = False
+    """Whether the header has one name too few, and the first column was left without."""
 
     @property
     def titles(self) -> int:
-        return self.start - (self.names is not None)
+        return self.start - self.units - (self.names is not None)
 
 
 def filled(row: list[str]) -> int:
@@ -33,34 +46,78 @@ def reach(row: list[str]) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
 
 
-def find_top(head: Grid, header: bool | None) -> Top:
-    """`header` is what the user said, if anything. `head` has a row that is not blank."""
+def find_top(
+    head: Grid, header: bool | None, titles: int | None = None, units: int | None = None
+) -> Top:
+    """All but `head`, which has a row that is not blank, is what the user said, if anything."""
     rows = [row for row in head if any(row)]
     body = rows[len(rows) // 2 :][-_BODY_ROWS:]
     width = Counter(map(len, reversed(body))).most_common(1)[0][0]
     body = [row for row in body if len(row) == width]
     typed = [place for place in range(width) if _mostly_values([row[place] for row in body])]
-    first = _below_title(head, typed, width)
+    if titles is None:
+        first = _below_title(head, typed, width)
+        place = _likeliest_header(head, first, typed, body)
+    else:
+        first = place = next(
+            place for place, row in enumerate(head) if place >= titles and any(row)
+        )
+    # A title is passed over only above a header. Elsewhere it could be a damaged row.
+    if header is None:
+        header = _is_header(head[place], head[place + 1 :], typed)
+    if not header:
+        return Top(first if titles is None else titles, None, width)
+    names = [name.removeprefix("# ") for name in head[place]]  # As NumPy writes a header.
+    names = names[: max(width, reach(names))]
+    row_names = len(names) == width - 1 > 1 and any(row[-1] for row in body) and _counts_rows(body)
+    if row_names:
+        names = ["", *names]  # R leaves out the name of its row names.
+    if units is None:
+        units = _units_rows(head[place + 1 :], typed)
+    return Top(place + 1 + units, names, len(names), units, row_names)
+
+
+def _likeliest_header(head: Grid, first: int, typed: list[int], body: Grid) -> int:
+    width = len(body[0])
     above: list[int] = []
     for place in range(first, min(len(head), first + _TITLE_ROWS)):
         named = any(_names_all(head[earlier], typed, width) for earlier in above)
         if _is_data(head[place], typed, width, below_names=named):
             break
-        if any(head[place]):
+        if any(head[place]) and not (above and _are_units(head[place], typed)):
             above.append(place)
     if not typed:
         most = max(map(filled, body))
         above = [next((place for place in above if 2 * filled(head[place]) > most), first)]
-    place = max(above, key=lambda place: _fullness(head[place], width), default=first)
-    # A title is passed over only above a header. Elsewhere it could be a damaged row.
-    if header is None:
-        header = _is_header(head[place], head[place + 1 :], typed)
-    if not header:
-        return Top(first, None, width)
-    names = [name.removeprefix("# ") for name in head[place]]  # As NumPy writes a header.
-    if len(names) == width - 1 > 1 and any(row[-1] for row in body) and _counts_rows(body):
-        names = ["", *names]  # R leaves out the name of its row names.
-    return Top(place + 1, names, len(names))
+    return max(above, key=lambda place: _fullness(head[place], width), default=first)
+
+
+def _units_rows(below: Grid, typed: list[int]) -> int:
+    """The rows right under the header that hold units, or further names for the columns."""
+    count = 0
+    for row in below[: min(_UNITS_ROWS, len(below) - 1)]:
+        if not (_are_units(row, typed) or _are_more_names(row, below[count + 1 :], typed)):
+            break
+        count += 1
+    return count
+
+
+def _are_units(row: list[str], typed: list[int]) -> bool:
+    given = [cell for cell in row if cell.lower() not in NO_NUMBER and cell != "-"]
+    cells = [row[place] for place in typed if place < len(row) and row[place] in given]
+    units = sum(_UNIT.fullmatch(cell) is not None for cell in cells or given)
+    return bool(typed) and 2 * units > len(cells or given) and not any(map(_is_value, given))
+
+
+def _are_more_names(row: list[str], below: Grid, typed: list[int]) -> bool:
+    """A word of its own over each column of values. One word twice would be a missing mark."""
+    cells = [row[place] for place in typed if place < len(row)]
+    if len(set(cells)) < max(2, len(typed)) or not all(map(_is_name, cells)):
+        return False
+    later = {cell for other in below for cell in other}
+    return not any(
+        cell in later or _is_value(cell) or _SERIAL.fullmatch(cell) for cell in row if cell
+    )
 
 
 def _is_value(cell: str) -> bool:

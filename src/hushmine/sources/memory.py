@@ -11,8 +11,9 @@ import polars as pl
 from hushmine import limits
 from hushmine.data import Array, MemoryShard, RowIndex, Table
 from hushmine.errors import InputError
-from hushmine.sources.cells import cell_text, column_of
+from hushmine.sources.cells import as_text, cell_text, column_of
 from hushmine.sources.chunks import FrameSheet, RowError
+from hushmine.sources.formats.arrow import WIDEST_DECIMAL, with_plain_types
 from hushmine.sources.reading import Reading
 from hushmine.sources.tables.parts import count_gaps
 from hushmine.sources.tables.read import tell_gaps
@@ -53,8 +54,8 @@ def settled(data: Any) -> Any:
         return pl.DataFrame({str(name): _column(values) for name, values in data.items()})
     if hasattr(data, "dask"):
         raise InputError("Give the files behind a Dask collection, and the scheduler's address.")
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        return pl.DataFrame(data)
+    if not hasattr(data, "iloc") and (frame := _other_frame(data)) is not None:
+        return frame
     if hasattr(data, "__array__") and not hasattr(data, "iloc"):
         return np.asarray(data)
     if isinstance(data, Iterable) and not isinstance(data, bytes):
@@ -63,6 +64,26 @@ def settled(data: Any) -> Any:
         f"{type(data).__name__} is no source. Give a path, a database URL, an array, a frame, "
         "a sparse matrix or a list."
     )
+
+
+def _other_frame(data: Any) -> pl.DataFrame | None:
+    """A table of pyarrow, or of another library that Narwhals or Arrow's C interface covers."""
+    import narwhals
+
+    frame = narwhals.from_native(data, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, narwhals.DataFrame):
+        # Polars has no room for the widest decimals.
+        native = getattr(data, "schema", ())
+        fields = native if hasattr(native, "field") else ()
+        decimals = [
+            one.name for one in fields if getattr(one.type, "precision", 0) > WIDEST_DECIMAL
+        ]
+        floats = [narwhals.col(name).cast(narwhals.Float64) for name in decimals]
+        return frame.with_columns(floats).to_polars()
+    is_stream = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")
+    return pl.DataFrame(data) if is_stream else None
 
 
 def _is_whole_source(row: Any) -> bool:
@@ -120,7 +141,7 @@ def table_of(matrix: Array, reading: Reading) -> Table:
 
 def sheet_of(data: Any, name: str) -> FrameSheet:
     if isinstance(data, pl.DataFrame):
-        return FrameSheet(name, data, data.columns)
+        return FrameSheet(name, with_plain_types(data), data.columns)
     if is_pandas(data):
         written = list(map(cell_text, data.columns))
         if list(data.columns) == list(range(data.shape[1])):
@@ -146,7 +167,7 @@ def _from_pandas(column: Any) -> pl.Series:
         return _column(column.to_numpy())
     values = column_of(column.to_numpy(object, na_value=None).tolist())
     if column.dtype.name == "category":
-        return values.cast(pl.String).cast(pl.Categorical)
+        return as_text(values).cast(pl.Categorical)
     return values
 
 
@@ -155,6 +176,8 @@ def _column(values: Any) -> pl.Series:
         return column_of(values)
     if values.dtype.kind == "c":
         raise InputError("Complex data not supported. Give real numbers.")
+    if values.dtype.kind == "m" and values.ndim == 1:
+        return pl.Series(values.astype("timedelta64[us]"))
     if values.ndim > 1 or values.dtype.kind not in "biufM":
         return column_of(values.tolist())
     if values.dtype.kind in "fM":

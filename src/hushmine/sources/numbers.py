@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from hushmine.errors import InputError
-from hushmine.sources.cells import NO_NUMBER, as_text
+from hushmine.sources.cells import NO_NUMBER, as_text, split_cells
 
 Mark = Literal[".", ","]
 
@@ -41,6 +41,21 @@ def parse(text: pl.Series, decimal: Mark) -> pl.Series:
         return numbers
     others = (numbers.is_null() & text.str.contains("[0-9]")).arg_true()
     return numbers.scatter(others, _parse_dressed(text.gather(others), decimal))
+
+
+def numbers_in(column: pl.Series, decimal: Mark) -> pl.Series:
+    """Any column as floats, with null for what is no number. Typed numbers stay as they are."""
+    text, typed = split_cells(column)
+    if not typed.dtype.is_numeric():
+        return parse(as_text(column), decimal)
+    numbers = typed.cast(pl.Float64)
+    return numbers.fill_null(parse(as_text(text), decimal)) if len(text) else numbers
+
+
+def coded_marks(marks: Sequence[str], decimal: Mark | None) -> list[float]:
+    """The marks for a missing value that are numbers, so that -9 also covers -9.0."""
+    text = pl.Series([mark.strip() for mark in marks], dtype=pl.String)
+    return parse(text, decimal or ".").fill_null(parse(text, ".")).drop_nulls().to_list()
 
 
 def _parse_dressed(text: pl.Series, decimal: Mark) -> pl.Series:

@@ -9,7 +9,9 @@ from hushmine.text import canonical
 
 Layout = Literal["basket", "long", "onehot", "table"]
 ColumnType = Literal["number", "percent", "category", "boolean", "id", "text", "date", "empty"]
+SqlType = Literal["integer", "number", "boolean", "date", "time", "list", "text"]
 
+MAX_TOP_ROWS = 299
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -19,6 +21,13 @@ class Fixed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     types: tuple[tuple[str, ColumnType], ...]
     """Of every column. One that is added later is skipped."""
     widths: tuple[tuple[str, int], ...] = ()
+    summary_labels: tuple[tuple[str, str], ...] = ()
+
+
+class QueryTypes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """As `Fixed`, for the table that a query on files is run on."""
+
+    types: tuple[tuple[str, SqlType], ...]
     summary_labels: tuple[tuple[str, str], ...] = ()
 
 
@@ -32,6 +41,10 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     header: bool | None = None
+    skip_rows: int | None = None
+    """The rows above the header."""
+    units_rows: int | None = None
+    """The rows between the header and the data."""
     na: tuple[str, ...] = ()
     na_in: tuple[tuple[str, str], ...] = ()
     """Pairs of a column and a mark that means missing there."""
@@ -44,7 +57,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     id: str | None = None
     types: tuple[tuple[str, ColumnType], ...] = ()
     fixed: Fixed | None = None
-    """Set by `Reading.pinned`."""
+    query_types: QueryTypes | None = None
+    """These two are set by `Reading.pinned`."""
 
     layout: Layout | None = None
     by: tuple[str, ...] = ()
@@ -65,6 +79,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
             raise InputError("Give --columns or --exclude, not both.")
         if (self.by or self.item) and self.layout not in (None, "long"):
             raise InputError(f"--by and --item go with --layout long, not {self.layout}.")
+        if not all(0 <= (rows or 0) <= MAX_TOP_ROWS for rows in (self.skip_rows, self.units_rows)):
+            raise InputError(f"--skip-rows and --units-rows take 0 to {MAX_TOP_ROWS}.")
         for column, kind in self.types:
             if kind not in get_args(ColumnType):
                 raise InputError(

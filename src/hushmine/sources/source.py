@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -10,9 +10,10 @@ from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.sources.cells import MIXED, as_text, listed, mixed
 from hushmine.sources.chunks import Chunk, FrameChunk, FrameSheet, RowError, Sheet
-from hushmine.sources.columns import clean_names, is_unnamed
+from hushmine.sources.columns import clean_names, is_id, is_unnamed
 from hushmine.sources.formats.delimited import DelimitedSheet
 from hushmine.sources.header import Top, find_top
+from hushmine.sources.numbers import looks_numeric
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
 from hushmine.text import canonical, counted
@@ -48,6 +49,11 @@ class RowCounter:
 class Source:
     def __init__(self, sheets: list[Sheet], options: ReadOptions, reading: Reading) -> None:
         self.name, self.options, self.reading = reading.name, options, reading
+        for sheet in sheets:
+            if options.skip_rows and sheet.columns is None:
+                sheet.head = [[] for _ in range(options.skip_rows)] + sheet.head[
+                    options.skip_rows :
+                ]
         self.sheets = [sheet for sheet in sheets if _holds_anything(sheet)]
         if not self.sheets:
             raise InputError(f"{self.name} is empty.")
@@ -56,11 +62,28 @@ class Source:
         """Whether a row of empty cells is just a gap, as it is in text and in workbooks."""
         self.in_memory = len(sheets) == 1 and isinstance(self.first, FrameSheet)
         self.names: list[str] = []
+        self.categories: set[str] = set()
+        """The columns that the format declares to be categories."""
+        self._tops: list[Top] = []
         self._layouts: list[tuple[Sheet, int, list[str]]] = []
         self._begun: Iterator[Placed] | None = None
         files = f"{counted(len(sheets), 'file')}, the first " if len(sheets) > 1 else ""
         if self.first.form:
             reading.facts.insert(0, f"read as {files}{self.first.form}")
+        reading.warnings += dict.fromkeys(note for sheet in self.sheets for note in sheet.warnings)
+
+    def detected(self) -> dict[str, Any]:
+        """What was found out and holds for all sheets, as values for `ReadOptions`."""
+        found = [dict(sheet.detected) for sheet in self.sheets]
+        for own, sheet, top in zip(found, self.sheets, self._tops, strict=False):
+            if sheet.columns is None:
+                own |= {
+                    "header": top.names is not None,
+                    "skip_rows": top.titles,
+                    "units_rows": top.units,
+                }
+        values = {name: {own[name] for own in found if name in own} for name in chain(*found)}
+        return {name: alike.pop() for name, alike in values.items() if len(alike) == 1}
 
     @property
     def first_row(self) -> int:
@@ -72,21 +95,25 @@ class Source:
         if self.names:
             return
         header = self.options.header
-        self._layouts, self._begun = [], None
+        self._layouts, self._tops, self._begun = [], [], None
         for sheet in self.sheets:
-            top = top_of(sheet, header)
+            top = top_of(sheet, header, self.options.skip_rows, self.options.units_rows)
+            if top.row_names:
+                _require_row_names(sheet, top)
+            self._tops.append(top)
             if top.width > limits.MAX_FIELDS:
                 raise InputError(f"{sheet.name} has over {limits.MAX_FIELDS:,} columns.")
             written = top.names or [f"x{place}" for place in range(top.width)]
             names = clean_names(written, self.options, sheet.name)
             if sheet is self.first:
                 self.names, header = names, top.names is not None
+                self.categories = {names[place] for place in sheet.categories}
                 self._describe(top)
             self._layouts.append((sheet, top.start, self._matched(names, sheet.name)))
 
     def take_rows(self, starts: list[int]) -> None:
         """Take it as rows of any length, below each sheet's first `starts`."""
-        self.names, self._layouts, self._begun = [], [], None
+        self.names, self._layouts, self._tops, self._begun = [], [], [], None
         for sheet, start in zip(self.sheets, starts, strict=True):
             width = max(map(len, sheet.head) if sheet.columns is None else [len(sheet.columns)])
             self._layouts.append((sheet, start, [f"x{place}" for place in range(width)]))
@@ -162,6 +189,9 @@ class Source:
             return
         if titles := sum(map(any, self.first.head[: top.titles])):
             self.reading.facts.append(f"passed over {counted(titles, 'title row')}")
+        for row in self.first.head[top.start - top.units : top.start]:
+            cells = listed([cell for cell in row if cell])
+            self.reading.facts.append(f"passed over a row of units or names: {cells}")
         if top.names and self.options.header is None and all(map(str.isdigit, top.names)):
             self.reading.warnings.append("the first row names the columns. If not, use --no-header")
         if top.names is None:
@@ -171,9 +201,27 @@ class Source:
             )
 
 
-def top_of(sheet: Sheet, header: bool | None) -> Top:
+def _require_row_names(sheet: Sheet, top: Top) -> None:
+    """Any other first field may belong to the first name, with a surplus field further on."""
+    assert top.names
+    firsts = [row[0] for row in sheet.head[top.start :] if any(row)]
+    is_counter = firsts == [str(number) for number in range(1, len(firsts) + 1)]
+    are_words = not any(map(looks_numeric, firsts))
+    has_id = is_id(top.names[1]) or canonical(top.names[1]) == "name"
+    is_plain = are_words or (is_counter and sheet.separator in ("\t", " "))
+    if not (sheet.quotes_row_names or (is_plain and not has_id)):
+        raise InputError(
+            f"{sheet.name}: the header has {top.width - 1} names and the rows have {top.width} "
+            "fields, so it is ambiguous which column has no name. Add the name that is missing, "
+            "check --delimiter and --decimal, or use --skip-rows 1 --no-header."
+        )
+
+
+def top_of(
+    sheet: Sheet, header: bool | None, titles: int | None = None, units: int | None = None
+) -> Top:
     if sheet.columns is None:
-        return find_top(sheet.head, header)
+        return find_top(sheet.head, header, titles, units)
     return Top(0, list(sheet.columns), len(sheet.columns))
 
 

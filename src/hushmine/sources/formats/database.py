@@ -25,18 +25,25 @@ _DRIVERS = {
     "mysql": "pymysql",
     "mariadb": "pymysql",
 }
+_MYSQL_BIT = 16
+_POSTGRESQL_TIMES = ("date", "time", "timetz", "timestamp", "timestamptz", "interval")
 _MYSQL_SETTINGS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "password")
 _OWN_TABLES = (
     "SELECT table_name FROM information_schema.tables WHERE table_schema = {} ORDER BY table_name"
 )
 _TABLE_LISTS = {
-    "sqlite3": "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name",
+    "sqlite3": (
+        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
+        "AND substr(name, 1, 7) != 'sqlite_' ORDER BY name"
+    ),
     "psycopg": _OWN_TABLES.format("current_schema()"),
     "pymysql": _OWN_TABLES.format("database()"),
 }
 
 
 class DatabaseSheet(Sheet):
+    runs_queries = True
+
     def __init__(self, url: str, options: ReadOptions, name: str | None = None) -> None:
         self.name = name or source_name(url)
         self._address = Address.parse(url)
@@ -55,6 +62,7 @@ class DatabaseSheet(Sheet):
         else:
             table = self._only_table() if options.table is None else options.table
             self.form = f"table {table!r}"
+            self.detected = {"table": table}
             self._query = f"SELECT * FROM {self._quoted(table)}"  # noqa: S608
         self._started: Iterator[Any] | None = self._batches(self._query)
         self.columns = next(self._started)
@@ -96,7 +104,7 @@ class DatabaseSheet(Sheet):
                 raise InputError(f"The query gives no rows from {self.name}. Use SELECT.")
             yield [column[0] for column in cursor.description]
             while rows := cursor.fetchmany(1 + _BATCH_CELLS // len(cursor.description)):
-                yield rows
+                yield _with_bits(rows, cursor.description) if self._kind == "pymysql" else rows
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
@@ -110,6 +118,20 @@ class DatabaseSheet(Sheet):
             # The driver's exception is not chained: it may quote the password.
             reason = first_line(Exception(self._address.scrub(str(error))))
             raise InputError(f"{self.name} cannot be read: {reason}.") from None
+
+
+def _with_bits(rows: Sequence[Any], description: Sequence[Any]) -> Sequence[Any]:
+    """MySQL sends a BIT as bytes. BIT(1) is true or false, and a wider one a number."""
+    bits = {place: column[3] for place, column in enumerate(description) if column[1] == _MYSQL_BIT}
+    if not bits:
+        return rows
+    mended = list(map(list, rows))
+    for row in mended:
+        for place, width in bits.items():
+            if isinstance(row[place], bytes):
+                number = int.from_bytes(row[place])
+                row[place] = bool(number) if width == 1 else number
+    return mended
 
 
 @contextmanager
@@ -133,9 +155,22 @@ def _postgresql(driver: Any, address: Address) -> Iterator[Any]:
     settings = {"connect_timeout": _CONNECT_SECONDS, **address.login("dbname"), **address.settings}
     with closing(driver.connect(**settings)) as connection:
         connection.read_only = True
+        # As text, since Python has no date for infinity, or for the years before 1.
+        connection.execute("SET DateStyle = ISO")
+        for name in _POSTGRESQL_TIMES:
+            connection.adapters.register_loader(name, _time_loader(driver))
         # A named cursor leaves the rows on the server until they are fetched.
         with connection.cursor("hushmine") as cursor:
             yield cursor
+
+
+def _time_loader(driver: Any) -> Any:
+    class TimeLoader(driver.adapt.Loader):  # type: ignore[misc]
+        def load(self, data: bytes) -> str | None:
+            text = bytes(data).decode()
+            return None if text.endswith("infinity") else text
+
+    return TimeLoader
 
 
 @contextmanager
@@ -147,6 +182,10 @@ def _mysql(driver: Any, address: Address) -> Iterator[Any]:
         **address.login("database"),
         **address.settings,
     }
+    if charset := settings.get("charset"):
+        settings["charset"] = "utf8mb4" if charset.lower() == "utf-8" else charset
+        if driver.charset.charset_by_name(settings["charset"]) is None:
+            raise ValueError(f"MySQL has no charset {charset}. Try utf8mb4 or latin1")
     if "ssl_ca" in settings:
         settings |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
     # The driver would encode it as Latin-1, and quote it on failure.

@@ -24,7 +24,7 @@ from hushmine.sources.chunks import (
     Sheet,
     text_frame,
 )
-from hushmine.sources.formats.textfile import Block, TextFile, occurrences
+from hushmine.sources.formats.textfile import Block, TextFile, not_text, occurrences
 from hushmine.sources.options import ReadOptions
 from hushmine.text import counted
 
@@ -34,6 +34,8 @@ _HEAD_BYTES = 2**18
 _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_DECIMAL = re.compile(r'"[^",\n]*[0-9],[0-9][^",\n]*"')
 _NUMERALS = re.compile(r"[-+.\deE \t\r]*")
+_SPACED_DECIMALS = re.compile(r"(?:(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?|NA) +)+[^\s,]+(?:,\d+)?")
+_SPACED_THOUSANDS = re.compile(r"(?:[^ ]|(?<=\d) \d{3}(?!\d))*")
 _SPACED_SUFFIXES = (".dat", ".txt", ".data", ".fimi")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
@@ -45,13 +47,17 @@ class DelimitedSheet(Sheet):
         self.name, self._file = file.name, file
         first = next(file.blocks(_HEAD_BYTES), None)
         self._top = first.data if first else b""
+        if b"\0" in self._top.partition(b"\n")[0].rstrip(b"\0\r"):
+            raise not_text(self.name)
         if self._top.startswith(b"```"):
             raise InputError(f"{self.name} starts with a code fence. Remove the ``` lines.")
         self.separator: str = options.separator or _separator(
             self._top.decode(), suffix, options, usual
         )
         marks = _SEPARATORS.get(self.separator, repr(self.separator))
-        self.form = f"{(file.encoding or '').upper()} text, separated by {marks}".lstrip()
+        self.form = f"{file.encoding.upper()} text, separated by {marks}".removeprefix("UTF-8 ")
+        self.detected = {"delimiter": self.separator}
+        self.quotes_row_names = self._top.rstrip().rpartition(b"\n")[2].startswith(b'"')
 
     @cached_property
     def head(self) -> Grid:  # type: ignore[override]
@@ -85,7 +91,7 @@ class DelimitedSheet(Sheet):
             return None
         skip = _length_of_records(self._top, self.separator, start)
         # Text that a number column would choke on needs no search.
-        unwanted = [b'"', b"\0"] * (len(numeric) < len(names)) + [b"."] * (decimal == ",")
+        unwanted = [b'"'] * (len(numeric) < len(names)) + [b"."] * (decimal == ",")
         if self.separator == " " or not file.is_plain(self._top[:skip], unwanted):
             return None
         types = dict.fromkeys(numeric, pl.Float64 if decimal else pl.Int64)
@@ -245,6 +251,8 @@ def _separator(text: str, suffix: str, options: ReadOptions, usual: str | None) 
         present = [mark for mark in present if _quotes_are_regular(text.encode(), mark)] or present
     lines: Iterator[str]
     lines = (line for line in io.StringIO(bare) if line.strip() and line[0] not in "#%@")
+    if not usual and present == [","] and _are_spaced_decimals(bare):
+        return " "
     if present:
         top = list(islice(lines, HEAD_ROWS))
         if not any(mark in "".join(top) for mark in present):
@@ -259,6 +267,18 @@ def _separator(text: str, suffix: str, options: ReadOptions, usual: str | None) 
     if numerals or suffix in _SPACED_SUFFIXES:
         return " "
     return "\t" if suffix == ".tsv" or options.decimal == "," else ","
+
+
+def _are_spaced_decimals(text: str) -> bool:
+    """As in 1,5 2,5. Cut at its commas, that has a field 5 2, which is no number, as 5 200 is."""
+    top = [line.strip() for line in islice(io.StringIO(text), HEAD_ROWS) if line.strip()]
+    body = top[1:] if len(top) > 1 and not _SPACED_DECIMALS.fullmatch(top[0]) else top
+    is_regular = len({len(line.split()) for line in body}) == 1
+    return (
+        is_regular
+        and all(map(_SPACED_DECIMALS.fullmatch, body))
+        and not all(map(_SPACED_THOUSANDS.fullmatch, body))
+    )
 
 
 def _likeliest(marks: list[str], lines: list[str], usual: str | None) -> str | None:

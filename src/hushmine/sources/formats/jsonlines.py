@@ -1,6 +1,7 @@
-"""JSON Lines: on each line an object, which is a row, or an array, which is a basket."""
+"""JSON, as lines or as one array. An object is a row, and an array of values is a basket."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -9,15 +10,36 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from hushmine.sources.cells import column_of, quoted
-from hushmine.sources.chunks import Chunk, RowError, Sheet
+from hushmine.errors import InputError
+from hushmine.sources.cells import column_of, quoted, unmixed_frame
+from hushmine.sources.chunks import Chunk, FrameSheet, RowError, Sheet
 from hushmine.sources.formats.textfile import Block, TextFile
 
 _KEY_BYTES = 2**22
+_START_BYTES = 2**12
+_ARRAY_OF_ROWS = re.compile(r"\ufeff?\s*\[\s*[{\[]")
+_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 _LIST_COLUMN = "items"
 
 
-class JsonLinesSheet(Sheet):
+def json_sheet(file: TextFile) -> Sheet:
+    start = file.stored.start(_START_BYTES).decode(file.encoding, "ignore")
+    if not _ARRAY_OF_ROWS.match(start):
+        return _JsonLinesSheet(file)
+    try:
+        rows = _decoded(file.stored.whole().decode(file.encoding).removeprefix("\ufeff").encode())
+        rows = [_as_row(row, place) for place, row in enumerate(rows)]
+    except RowError as error:
+        raise error.at(file.name) from None
+    except _ERRORS as error:
+        raise InputError(f"{file.name} is not one JSON array ({error}).") from None
+    keys = _keys(rows)
+    sheet = FrameSheet(file.name, _frame(rows, dict(zip(keys, keys, strict=True))), keys)
+    sheet.form = "a JSON array"
+    return sheet
+
+
+class _JsonLinesSheet(Sheet):
     form = "JSON Lines"
 
     def __init__(self, file: TextFile) -> None:
@@ -40,6 +62,9 @@ class _JsonChunk(Chunk):
     """The column that each key fills."""
 
     def frame(self, limit: int | None = None) -> pl.DataFrame:
+        return unmixed_frame(self.cells(limit))
+
+    def cells(self, limit: int | None = None) -> pl.DataFrame:
         rows = _rows(self.block.data, limit)
         for key in _keys(rows):
             if key not in self.names:
@@ -48,31 +73,39 @@ class _JsonChunk(Chunk):
                     "Give the first row that key too, with null.",
                     next(place for place, row in enumerate(rows) if key in row),
                 )
-        return pl.DataFrame(
-            {name: column_of([row.get(key) for row in rows]) for key, name in self.names.items()}
-        )
+        return _frame(rows, self.names)
+
+
+def _frame(rows: list[dict[str, Any]], names: dict[str, str]) -> pl.DataFrame:
+    columns = {name: column_of([row.get(key) for row in rows]) for key, name in names.items()}
+    return pl.DataFrame(columns)
 
 
 def _rows(data: bytes, limit: int | None) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
     for line in islice(filter(bytes.strip, data.split(b"\n")), limit):
         try:
-            row = _row(line)
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            row = _decoded(line)
+        except _ERRORS as error:
             problem = f"it is not one JSON object or array ({error}). Put one row on each line."
             raise RowError(problem, len(rows)) from None
-        if isinstance(row, list) and any(isinstance(item, dict | list) for item in row):
-            raise RowError("it holds several rows. Put one row on each line.", len(rows))
-        rows.append(row if isinstance(row, dict) else {_LIST_COLUMN: row})
+        rows.append(_as_row(row, len(rows)))
     return rows
 
 
-def _row(line: bytes) -> dict[str, Any] | list[Any]:
-    # Python writes NaN for a missing number, which strict JSON does not allow.
-    row = json.loads(line) if b"NaN" in line else msgspec.json.decode(line)
-    if not isinstance(row, dict | list):
-        raise ValueError("it is a single value")
-    return row
+def _decoded(text: bytes) -> Any:
+    # Python writes NaN and Infinity, which strict JSON does not allow.
+    return json.loads(text) if b"NaN" in text or b"Infinity" in text else msgspec.json.decode(text)
+
+
+def _as_row(value: Any, place: int) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if not isinstance(value, list):
+        raise RowError("it is a single value, not a JSON object or array.", place)
+    if any(isinstance(item, dict | list) for item in value):
+        raise RowError("it holds several rows. Put one row on each line.", place)
+    return {_LIST_COLUMN: value}
 
 
 def _keys(rows: list[dict[str, Any]]) -> list[str]:

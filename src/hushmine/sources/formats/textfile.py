@@ -1,87 +1,102 @@
 """A text file as blocks of whole lines in UTF-8, however it was saved."""
 
 import codecs
-import gzip
 import io
 import mmap
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
+from charset_normalizer import from_bytes
 
 from hushmine import limits
 from hushmine.errors import InputError
+from hushmine.sources.cells import listed, quoted
 from hushmine.sources.chunks import Stamp
+from hushmine.sources.formats.stored import StoredFile
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_PROBE_BYTES = 2**20
+_PROBE_BYTES = 2**22
 # After this much, an open quote is taken for a stray one, as in: 5" nail.
 _QUOTED_BYTES = 2**20
-_BLOCK_BYTES = 512
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
-_NUL_IN_WORD = re.compile(rb"\0(?<=[\w.]\0)\0*+[\w.]")
+_SHOWN_WORDS = 3
 _CR, _LF = b"\r\n"
 
 
 @dataclass(frozen=True)
 class TextFile:
-    name: str
-    stamp: Stamp
-    encoding: str | None
-    """None if the file starts in ASCII, which reads the same in UTF-8 and in Windows-1252."""
+    stored: StoredFile
+    encoding: str
     transcoded: bool
     """Whether it has to be decoded before its line ends can be found."""
 
     @classmethod
-    def at(cls, path: Path, encoding: str | None) -> "TextFile":
-        stamp = Stamp.of(path)
-        with _opened(str(path), path) as stream:
+    def at(cls, file: StoredFile | Path, encoding: str | None) -> "TextFile":
+        stored = StoredFile.at(file) if isinstance(file, Path) else file
+        with stored.open() as stream:
             start = stream.read(_PROBE_BYTES)
-            if encoding or not start.isascii():
-                encoding = _codec(encoding or _detect(str(path), start, stream))
+            if not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                start += stream.readline(_PROBE_BYTES)  # So as not to end inside a character.
+        encoding = _codec(encoding or _detect(stored.name, start))
         returns_only = b"\r" in start and b"\n" not in start.rstrip()
-        file = cls(str(path), stamp, encoding, encoding not in (None, "utf-8"))
-        return replace(file, encoding=file._settled, transcoded=True) if returns_only else file
+        return cls(stored, encoding, returns_only or encoding != "utf-8")
 
-    @cached_property
-    def _settled(self) -> str:
-        with _opened(self.name, self.stamp.path) as stream:
-            return self.encoding or _codec(_detect(self.name, b"", stream))
+    @property
+    def name(self) -> str:
+        return self.stored.name
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.stored.stamp
+
+    def doubts(self) -> list[str]:
+        """Any bytes pass for Windows-1252, so only a person can tell whether they were."""
+        if self.encoding != "cp1252":
+            return []
+        fields = re.split(rb"[\t\r\n,;|\"]", self.stored.start(_PROBE_BYTES))
+        odd = dict.fromkeys(field for field in fields if not field.isascii())
+        shown = [quoted(field.decode(self.encoding)) for field in list(odd)[:_SHOWN_WORDS]]
+        return [
+            f"it is not UTF-8, and is read as Windows-1252: {listed(shown)}. "
+            "If that looks garbled, name the right encoding with --encoding, such as cp1251"
+        ]
 
     def blocks(self, size: int, place: int = 0) -> Iterator["Block"]:
         """Blocks of about `size` bytes. None ends inside a quoted field."""
-        with _opened(self.name, self.stamp.path) as raw:
-            self.stamp.check()
+        with self._opened() as raw:
             stream = io.TextIOWrapper(raw, self.encoding) if self.transcoded else raw
             stream.seek(place)
             while data := self._whole_records(stream, size):
                 self.stamp.check()
-                if _is_binary(data):
-                    raise _not_text(self.name)
-                data = data.replace(b"\0", b"") if b"\0" in data else data
+                self.stored.check_unpacked(raw.tell())
                 if not data.isascii():
-                    text = data.decode("utf-8" if self.transcoded else self._settled)
-                    data = text.removeprefix("\ufeff").encode()
+                    data = data.decode().removeprefix("\ufeff").encode()
                 yield Block(self, place, size, _without_lone_returns(data))
                 place = stream.tell()
             self.stamp.check()
 
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.stored.open() as stream:
+                yield stream
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is not {self.encoding} throughout. Name its encoding with "
+                "--encoding, such as cp1252, or save the file as UTF-8."
+            ) from None
+
     def is_plain(self, top: bytes, unwanted: list[bytes]) -> bool:
         """Whether the bytes on disk are UTF-8 that starts with `top` and then lacks these."""
-        with _opened(self.name, self.stamp.path) as stream:
-            if self.transcoded or not isinstance(stream, io.BufferedReader):
-                return False
-            self.stamp.check()
-            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                end = len(top) + 3 * (data[:3] == codecs.BOM_UTF8)
-                return data[:end].endswith(top) and all(data.find(t, end) < 0 for t in unwanted)
+        if self.transcoded or self.stored.compression:
+            return False
+        with self._opened() as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            end = len(top) + 3 * (data[:3] == codecs.BOM_UTF8)
+            return data[:end].endswith(top) and all(data.find(t, end) < 0 for t in unwanted)
 
     def _whole_records(self, stream: IO[Any], size: int) -> bytes:
         def encoded(text: str | bytes) -> bytes:
@@ -144,32 +159,7 @@ def occurrences(data: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
-@contextmanager
-def _opened(name: str, path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with path.open("rb") as file:
-            zipped = file.peek(2).startswith(_GZIP_MAGIC)
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{name} is a damaged or unfinished gzip file. Copy it again.") from None
-    except UnicodeError:
-        raise InputError(
-            f"{name} is not in one encoding throughout, or not in the one given. "
-            "Name the right one with --encoding, or save the file as UTF-8."
-        ) from None
-    except FileNotFoundError:
-        Stamp(path, 0, 0).check()
-        raise
-
-
-def _detect(name: str, sample: bytes, rest: IO[bytes]) -> str:
-    while sample.isascii():
-        if not (sample := rest.read(_PROBE_BYTES)):
-            return "utf-8"
-    from charset_normalizer import from_bytes
-
-    if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        sample += rest.readline(_PROBE_BYTES)
+def _detect(name: str, sample: bytes) -> str:
     # Tables are not prose: judged by how messy it looks, valid UTF-8 can lose to Windows-1252.
     best = from_bytes(
         sample,
@@ -180,7 +170,7 @@ def _detect(name: str, sample: bytes, rest: IO[bytes]) -> str:
         preemptive_behaviour=False,
     ).best()
     if best is None:
-        raise _not_text(name)
+        raise not_text(name)
     return best.encoding
 
 
@@ -192,20 +182,10 @@ def _codec(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def _is_binary(data: bytes) -> bool:
-    """Exports pad fields with NUL, but not inside a word, and not for as long as a disk block."""
-    start = data[:_BLOCK_BYTES]
-    if 50 * len(_CONTROL.findall(start)) > len(start):
-        return True
-    if b"\0" not in data:
-        return False
-    return b"\0" * _BLOCK_BYTES in data or _NUL_IN_WORD.search(data) is not None
-
-
-def _not_text(name: str) -> InputError:
+def not_text(name: str) -> InputError:
     return InputError(
-        f"{name} is a binary file, or text in an unusual encoding. Save it as CSV, Excel, Parquet, "
-        "JSON Lines or ARFF, or name its encoding with --encoding."
+        f"{name} is a binary file, or text in an unusual encoding. Save it as CSV, Excel or "
+        "Parquet, or name its encoding with --encoding, such as utf-16-le."
     )
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from hushmine.data import Floats, Ints, Shard, gather, scatter
 from hushmine.errors import HushmineError, InputError, LostError, missing_extra
+from hushmine.sources.chunks import first_line
 from hushmine.sources.shards.spill import pair
 
 try:
@@ -155,6 +156,11 @@ def _client(address: str) -> Any:
                 _clients[address] = distributed.Client(
                     address, timeout=WAIT_SECONDS, set_as_default=False, name="hushmine"
                 )
+            except (TypeError, RuntimeError) as error:
+                raise InputError(
+                    f"Dask cannot connect to {address} ({first_line(error)}). For tls://, set the "
+                    "certificates under distributed.comm.tls in Dask's configuration."
+                ) from None
             except (OSError, ValueError):
                 raise InputError(
                     f"No Dask scheduler answers at {address}. "

@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from hushmine.data import Array, Floats, Ints, RowIndex
+from hushmine.data import Floats, Ints, RowIndex
 from hushmine.sources.cells import as_text, blank_rows, unmixed
 from hushmine.sources.chunks import Chunk, RowError
 from hushmine.sources.formats.delimited import DelimitedChunk
 from hushmine.sources.shards.placement import Parsed
 from hushmine.sources.source import stacked
-from hushmine.sources.tables import summaries
-from hushmine.sources.tables.plan import NUMERIC, TablePlan, Unsettled, contradicts
-from hushmine.sources.tables.summaries import Label
+from hushmine.sources.tables.plan import TablePlan, Unsettled, contradicts
+from hushmine.sources.tables.summaries import Found, rows_without_data
 from hushmine.sources.tables.values import keys_of, levels_of, numbers_of
 from hushmine.text import canonical
 
@@ -49,23 +48,17 @@ class Tally:
     blank: int = 0
     trailing: int = 0
     """Blank rows at the very end."""
-    headers: int = 0
     gaps: Counter[str] = field(default_factory=Counter)
     levels: dict[int, set[str]] = field(default_factory=dict)
-    summaries: Counter[Label] = field(default_factory=Counter)
-    """Rows left out as totals or averages, by label."""
-    lookalikes: Counter[Label] = field(default_factory=Counter)
-    """Rows that have such a label, and are kept."""
+    others: Found = field(default_factory=Found)
 
     def add(self, later: "Tally") -> None:
-        is_blank = not (later.rows or later.headers or later.summaries)
+        is_blank = not (later.rows or later.others.headers or later.others.summaries)
         self.trailing = later.trailing + (self.trailing if is_blank else 0)
         self.rows += later.rows
         self.blank += later.blank
-        self.headers += later.headers
         self.gaps.update(later.gaps)
-        self.summaries.update(later.summaries)
-        self.lookalikes.update(later.lookalikes)
+        self.others.add(later.others)
         for place, names in later.levels.items():
             self.levels.setdefault(place, set()).update(names)
 
@@ -81,7 +74,12 @@ def parse(plan: TablePlan, chunk: Chunk) -> Parsed[Piece, Tally]:
     blank = blank_rows(frame) if plan.has_blank_rows else np.zeros(height, np.bool_)
     tally.blank = int(blank.sum())
     tally.trailing = height if blank.all() else int(blank[::-1].argmin())
-    is_data = ~(blank | _other_rows(frame, plan, tally)) if plan.has_blank_rows else ~blank
+    is_data = ~blank
+    if plan.has_blank_rows:
+        others, tally.others = rows_without_data(
+            frame, plan.types, plan.decimal or ".", plan.summary_labels
+        )
+        is_data &= ~others
     where = RowIndex(is_data, None)
     if plan.id is not None:
         # Labels find their rows by id then, and need no line for a blank row.
@@ -106,35 +104,6 @@ def parse(plan: TablePlan, chunk: Chunk) -> Parsed[Piece, Tally]:
 def _column(frame: pl.DataFrame, name: str) -> pl.Series:
     """Only some files of a source may have an unnamed column."""
     return frame[name] if name in frame else pl.Series(name, dtype=pl.String).clear(frame.height)
-
-
-def _other_rows(frame: pl.DataFrame, plan: TablePlan, tally: Tally) -> Array:
-    """Which rows are headers, totals or averages."""
-    numeric = plan.of_type(*NUMERIC)
-    others = summaries.repeated_headers(frame, numeric)
-    tally.headers = int(others.sum())
-    found = [one for one in summaries.candidates(frame) if not others[one.rows].all()]
-    if not found:
-        return others
-    labels = plan.summary_labels
-    if labels is None:
-        numbers = np.empty((frame.height, len(numeric)))
-        for place, name in enumerate(numeric):
-            numbers[:, place] = numbers_of(frame[name], plan, strict=False).to_numpy()
-        names = [name for name in frame.columns if plan.types.get(name) not in (None, *NUMERIC)]
-        filled = {name: as_text(frame[name]).is_not_null().to_numpy() for name in names}
-        labels = frozenset(summaries.confirmed(found, numbers, filled))
-    for label, rows in found:
-        if label in labels or (_holds_no_words(label[0], plan) and summaries.is_plain(label[1])):
-            tally.summaries[label] += int((~others[rows]).sum())
-            others[rows] = True
-        else:
-            tally.lookalikes[label] += len(rows)
-    return others
-
-
-def _holds_no_words(name: str, plan: TablePlan) -> bool:
-    return plan.types.get(name) in (*NUMERIC, "id", "date")
 
 
 def _columns(frame: pl.DataFrame, plan: TablePlan, tally: Tally) -> tuple[pl.DataFrame, Levels]:

@@ -68,6 +68,14 @@ def plan_table(source: Source, samples: dict[str, Sample], *, final: bool) -> Ta
         canonical(name): kind for name, kind in (*(fixed.types if fixed else ()), *options.types)
     }
 
+    known = set(map(canonical, names))
+    for option, pairs in (("--na-in", options.na_in), ("--type", options.types)):
+        # Every member of a rehearsal gets the same options, so a name may well be absent.
+        absent = [name for name, _ in pairs if canonical(name) not in known]
+        warning = f"{option} found no column called {listed(absent)}"
+        if absent and warning not in source.reading.warnings:
+            source.reading.warnings.append(warning)
+
     types: dict[str, ColumnType] = {}
     skipped: dict[str, str] = {}
     for name in names:
@@ -75,6 +83,8 @@ def plan_table(source: Source, samples: dict[str, Sample], *, final: bool) -> Ta
             types[name] = stated[canonical(name)]
         elif fixed:
             types[name], skipped[name] = "text", "not there when it was shared"
+        elif name in source.categories and name not in named_id:
+            types[name] = "category"
         elif name in chosen:
             types[name] = type_when_chosen(samples[name])
         else:
@@ -93,6 +103,7 @@ def plan_table(source: Source, samples: dict[str, Sample], *, final: bool) -> Ta
     ids = sorted((name for name in free if types[name] == "id"), key=_id_rank)
     others = [name for name in free if types[name] not in ("id", "date")]
     judged = [name for name in names if canonical(name) not in stated and name not in excluded]
+    judged = [name for name in judged if name not in source.categories]
     judged = [name for name in judged if name in used or not (chosen or is_id(name))]
     padded = {text.name: padded_width(text) for text in having("^0[0-9]+$", texts)}
     return TablePlan(

@@ -46,7 +46,13 @@ def table_from(source: Source) -> Table:
         () if options.columns else booleans, BOOLEAN_LEVELS
     )
     named |= {plan.used[place]: names for place, names in levels.items()}
-    lines = tally.rows + tally.headers + tally.summaries.total() + tally.blank - tally.trailing
+    lines = (
+        tally.rows
+        + tally.others.headers
+        + tally.others.summaries.total()
+        + tally.blank
+        - tally.trailing
+    )
     return Table(
         source.name,
         plan.used,
@@ -81,9 +87,12 @@ def _read(source: Source, plan: TablePlan) -> tuple[TablePlan, Shard[Part], Tall
     source.parse_at_once(plan.plain, plan.decimal, spill.MEMORY_BYTES // 8)
     shard = parse_all(source, partial(parts.parse, plan), add, parts.merge)
     # A label that is a value in one chunk is one in all.
-    if plan.summary_labels is None and tally.summaries.keys() & tally.lookalikes.keys():
+    if (
+        plan.summary_labels is None
+        and tally.others.summaries.keys() & tally.others.lookalikes.keys()
+    ):
         del shard, source.reading.facts[told:]
-        labels = frozenset(tally.summaries.keys() - tally.lookalikes.keys())
+        labels = frozenset(tally.others.summaries.keys() - tally.others.lookalikes.keys())
         return _read(source, replace(plan, summary_labels=labels))
     return plan, shard, tally
 
@@ -92,13 +101,13 @@ def _tell_rows(tally: Tally, reading: Reading) -> None:
     tell_gaps(reading, tally.rows, tally.gaps)
     if tally.blank:
         reading.facts.append(f"passed over {counted(tally.blank, 'empty row')}")
-    if tally.headers:
-        reading.facts.append(f"passed over {counted(tally.headers, 'repeated header')}")
-    if tally.summaries:
-        labels = listed(list(dict.fromkeys(quoted(text) for _, text in tally.summaries)))
-        rows = counted(tally.summaries.total(), "row")
+    if tally.others.headers:
+        reading.facts.append(f"passed over {counted(tally.others.headers, 'repeated header')}")
+    if tally.others.summaries:
+        labels = listed(list(dict.fromkeys(quoted(text) for _, text in tally.others.summaries)))
+        rows = counted(tally.others.summaries.total(), "row")
         reading.warnings.append(f"left out {rows} of totals or averages, labelled {labels}")
-    for (column, text), count in tally.lookalikes.items():
+    for (column, text), count in tally.others.lookalikes.items():
         if count == 1 and is_plain(text):
             reading.warnings.append(
                 f"the row with {quoted(text)} in column {column!r} is kept as data. "
@@ -121,7 +130,9 @@ def _keep_findings(
         name: [str(value) for value in max(samples[name], key=len).head(_SHOWN_VALUES)]
         for name in plan.skipped
     }
-    fixed = Fixed(tuple(plan.types.items()), tuple(plan.widths.items()), tuple(tally.summaries))
+    fixed = Fixed(
+        tuple(plan.types.items()), tuple(plan.widths.items()), tuple(tally.others.summaries)
+    )
     reading.detected |= {"decimal": plan.decimal or ".", "id": plan.id, "fixed": fixed}
 
 

@@ -1,14 +1,19 @@
 """Rows that are no data: totals, averages, and a header that comes again."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from hushmine.data import Array, Floats
 from hushmine.sources.cells import as_text, split_cells
+from hushmine.sources.numbers import Mark, numbers_in
+from hushmine.sources.options import ColumnType
 
 Label = tuple[str, str]
 """A column, and a text in it."""
@@ -16,10 +21,20 @@ Label = tuple[str, str]
 _SUMS = "total|totals|totaal|totale|sum|summe|gesamt|gesamtsumme|gesamtergebnis|subtotal|sub-total"
 _MEANS = "average|averages|avg|mean|means|mittelwert|durchschnitt|moyenne|media|promedio"
 _OTHERS = "median|min|max|minimum|maximum|sd|std|stdev|std dev|standard deviation|count"
+_FIGURES: dict[str, Callable[..., Any]] = {
+    "median": np.nanmedian,
+    rf"\b(?:{_MEANS})\b": np.nanmean,
+    r"^min": np.nanmin,
+    r"^max": np.nanmax,
+    r"^(?:sd|std|standard)": partial(np.nanstd, ddof=1),
+    r"^count": lambda rows, axis: (~np.isnan(rows)).sum(axis),
+    "": np.nansum,
+}
 _ENDING = r"[.:]?(?: *\(.*\))?:?\s*$"
 _LABEL = rf"(?i)^\s*(?:(?:.* )?(?:{_SUMS}|{_MEANS})|{_OTHERS}|total .*){_ENDING}"
 _PLAIN_SUM = rf"(?i)^\s*(?:grand )?(?:{_SUMS}){_ENDING}"
 _PLAIN = rf"(?i)^\s*(?:grand |overall )?(?:{_SUMS}|{_MEANS}){_ENDING}"
+_WITHOUT_WORDS = ("number", "percent", "empty", "id", "date")
 _LONG_ENOUGH = 1000
 
 
@@ -30,6 +45,49 @@ def is_summary_label(text: pl.Series) -> pl.Series:
 def is_plain(label: str) -> bool:
     """Whether it is the bare word. Max may be a name, and Total Care a product."""
     return bool(re.match(_PLAIN, label))
+
+
+@dataclass
+class Found:
+    headers: int = 0
+    summaries: Counter[Label] = field(default_factory=Counter)
+    """Rows left out as totals or averages, by label."""
+    lookalikes: Counter[Label] = field(default_factory=Counter)
+    """Rows that have such a label, and are kept."""
+
+    def add(self, later: "Found") -> None:
+        self.headers += later.headers
+        self.summaries.update(later.summaries)
+        self.lookalikes.update(later.lookalikes)
+
+
+def rows_without_data(
+    frame: pl.DataFrame,
+    types: Mapping[str, ColumnType],
+    decimal: Mark,
+    labels: Collection[Label] | None,
+) -> tuple[Array, Found]:
+    """Which rows are headers, totals or averages. Without `labels`, their figures tell."""
+    types = {name: types[name] for name in frame.columns if name in types}
+    numeric = [name for name, kind in types.items() if kind in ("number", "percent")]
+    others = repeated_headers(frame, numeric)
+    found = Found(int(others.sum()))
+    labelled = [one for one in candidates(frame) if not others[one.rows].all()]
+    if labelled and labels is None:
+        numbers = np.empty((frame.height, len(numeric)))
+        for place, name in enumerate(numeric):
+            numbers[:, place] = numbers_in(frame[name], decimal).to_numpy()
+        names = [name for name in types if name not in numeric]
+        filled = {name: as_text(frame[name]).is_not_null().to_numpy() for name in names}
+        labels = confirmed(labelled, numbers, filled)
+    for label, rows in labelled:
+        is_misplaced = types.get(label[0]) in _WITHOUT_WORDS and is_plain(label[1])
+        if is_misplaced or label in (labels or ()):
+            found.summaries[label] += int((~others[rows]).sum())
+            others[rows] = True
+        else:
+            found.lookalikes[label] += len(rows)
+    return others, found
 
 
 class Candidate(NamedTuple):
@@ -89,7 +147,9 @@ def confirmed(found: list[Candidate], numbers: Floats, others: Mapping[str, Arra
             return True
         breaks = np.flatnonzero(np.diff(above) > 1)
         section = above[breaks[-1] + 1 :] if len(breaks) else above
-        return any(_is_figure_of(numbers[row], numbers[rows]) for rows in (above, section))
+        return any(
+            _is_figure_of(label[1], numbers[row], numbers[rows]) for rows in (above, section)
+        )
 
     return {
         label for label, rows in found if all(sums_up(label, row, len(rows) == 1) for row in rows)
@@ -101,15 +161,14 @@ def _is_largest(row: Floats, above: Floats) -> bool:
     return bool(np.isnan(row).all() or (row > np.fmax.reduce(above)).any())
 
 
-def _is_figure_of(row: Floats, above: Floats) -> bool:
-    """Whether most of the row's numbers are one statistic of the rows above, perhaps rounded."""
-    given = ~np.isnan(row) & ~np.isnan(above).all(axis=0)
-    if len(above) < 2 or not given.any():
+def _is_figure_of(label: str, row: Floats, above: Floats) -> bool:
+    """Whether most of the row's numbers are that statistic of the rows above, perhaps rounded."""
+    given = ~np.isnan(row) & ((~np.isnan(above)).sum(axis=0) > 1)
+    if not given.any():
         return False
     row, above = row[given], above[:, given]
     decimals = np.array([len(f"{value:.9f}".rstrip("0").partition(".")[2]) for value in row])
     slack = 0.5001 * 10.0**-decimals
-    figures = (np.nansum, np.nanmean, np.nanmedian, np.nanmin, np.nanmax)
+    figure = next(figure for words, figure in _FIGURES.items() if re.search(words, label, re.I))
     with np.errstate(all="ignore"):
-        hits = (np.abs(figure(above, axis=0) - row) <= slack for figure in figures)
-        return any(2 * hit.sum() > len(row) for hit in hits)
+        return bool(2 * (np.abs(figure(above, axis=0) - row) <= slack).sum() > len(row))

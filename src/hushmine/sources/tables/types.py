@@ -19,7 +19,7 @@ _PERSONAL = re.compile(
 )
 _DATE = (
     r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3})[-/. ]\d{2,4}|\d+:\d\d)"
-    r"(?:$|[T :])"
+    r"(?:$|[T :])|^-?\d+ days?, "
 )
 _WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
 _SERIAL = r"^\S*[0-9]{3}\S*$"
@@ -30,7 +30,7 @@ def type_of(name: str, sample: Sample) -> ColumnType:
     """The type of a column that no option names."""
     if is_id(name) or is_unnamed(name):
         return "id"
-    if _PERSONAL.fullmatch(words(name)) and not (sample.size and _is_numeric(sample)):
+    if _PERSONAL.fullmatch(words(name)) and not (sample.size and is_numeric(sample)):
         return "text"
     return _type_of_values(sample)
 
@@ -50,7 +50,7 @@ def _type_of_values(sample: Sample) -> ColumnType:
     if len(typed) and typed.dtype in (pl.Categorical, pl.Enum):
         is_distinct = typed.n_unique() == len(typed) > _MOST_LEVELS
         return "id" if is_distinct else "category"
-    if _is_numeric(sample):
+    if is_numeric(sample):
         if _has_uneven_codes(text):
             return "category"
         return "percent" if 2 * text.str.ends_with("%").sum() > len(text) else "number"
@@ -89,7 +89,7 @@ def _are_serials(names: pl.Series, more_than: int) -> bool:
     return is_alike and names.n_unique() > more_than and not names[0][0].isdigit()
 
 
-def _is_numeric(sample: Sample) -> bool:
+def is_numeric(sample: Sample) -> bool:
     """A column that is half numbers is numeric, and the rest of it is then an error."""
     return 2 * _count_numbers(sample) >= sample.size
 

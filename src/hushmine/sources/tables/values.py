@@ -6,15 +6,15 @@ import polars as pl
 from hushmine.data import NO_KEY, Ints
 from hushmine.sources.cells import NO_NAME, as_names, as_text, quoted, split_cells
 from hushmine.sources.chunks import RowError
-from hushmine.sources.numbers import Mark, has_mark, parse, present
+from hushmine.sources.numbers import coded_marks, has_mark, parse, present
 from hushmine.sources.tables.plan import TablePlan, Unsettled
 
 _TRUTH = {"true": "1", "false": "0"}
 _GAPS_AMONG_NAMES = [*NO_NAME, "."]
 
 
-def numbers_of(column: pl.Series, plan: TablePlan, *, strict: bool = True) -> pl.Series:
-    """Floats, with null or NaN for a gap. Unless `strict`, what is no number is a gap too."""
+def numbers_of(column: pl.Series, plan: TablePlan) -> pl.Series:
+    """Floats, with null or NaN for a gap."""
     marks = plan.marks[column.name]
     if column.dtype == pl.Float64 and not marks:
         return column
@@ -22,35 +22,31 @@ def numbers_of(column: pl.Series, plan: TablePlan, *, strict: bool = True) -> pl
     if typed.dtype.is_numeric() or typed.dtype in (pl.Boolean, pl.Null):
         numbers = typed.cast(pl.Float64)
         if len(text):
-            written = _from_text(text, plan, strict)
+            written = _from_text(text, plan)
             numbers = numbers.fill_null(written) if len(numbers) else written
     else:
-        numbers = _from_text(as_text(column), plan, strict)
+        numbers = _from_text(as_text(column), plan)
     if marks:
-        numbers = numbers.set(numbers.is_in(_coded(marks, plan.decimal)).fill_null(False), None)
+        numbers = numbers.set(
+            numbers.is_in(coded_marks(marks, plan.decimal)).fill_null(False), None
+        )
     return numbers
 
 
-def _coded(marks: tuple[str, ...], decimal: Mark | None) -> list[float]:
-    """The marks that are numbers, so that -9 also covers -9.0."""
-    text = pl.Series([mark.strip() for mark in marks])
-    return parse(text, decimal or ".").fill_null(parse(text, ".")).drop_nulls().to_list()
-
-
-def _from_text(column: pl.Series, plan: TablePlan, strict: bool) -> pl.Series:
+def _from_text(column: pl.Series, plan: TablePlan) -> pl.Series:
     if plan.decimal != "." or plan.types[column.name] != "number":
-        return _from_any_text(column, plan, strict)
+        return _from_any_text(column, plan)
     # Usually only a few cells are anything but plain numbers.
     numbers = column.cast(pl.Float64, strict=False)
     is_odd = numbers.is_null() | (numbers.is_infinite() & bool(plan.marks[column.name]))
     places = (is_odd & column.is_not_null()).arg_true()
     try:
-        return numbers.scatter(places, _from_any_text(column.gather(places), plan, strict))
+        return numbers.scatter(places, _from_any_text(column.gather(places), plan))
     except RowError as fault:
         raise RowError(str(fault), places[fault.row]) from None
 
 
-def _from_any_text(column: pl.Series, plan: TablePlan, strict: bool) -> pl.Series:
+def _from_any_text(column: pl.Series, plan: TablePlan) -> pl.Series:
     kind = plan.types[column.name]
     text = present(column, plan.marks[column.name])
     if kind == "boolean":
@@ -62,7 +58,7 @@ def _from_any_text(column: pl.Series, plan: TablePlan, strict: bool) -> pl.Serie
         numbers = parse(text, plan.decimal or ".")
         odd_scale = (text.str.ends_with("%") != (kind == "percent")) & (numbers != 0)
         wrong = text.is_not_null() & (numbers.is_null() | odd_scale)
-    if strict and wrong.any():
+    if wrong.any():
         row = wrong.arg_true()[0]
         raise RowError(_complaint(column.name, text[row], numbers[row] is not None, plan), row)
     return numbers
@@ -91,6 +87,9 @@ def levels_of(column: pl.Series, plan: TablePlan) -> tuple[pl.Series, list[str]]
     is_declared = column.dtype in (pl.Categorical, pl.Enum)
     cells = column if column.dtype == pl.String else as_text(column)
     written = cells.drop_nulls().unique()
+    for odd in written.filter(written.str.contains("\0", literal=True)).head(1):
+        problem = f"column {column.name!r} holds {quoted(odd)}, with a NUL byte. Remove those."
+        raise RowError(problem, (cells == odd).arg_true()[0])
     spelled = written
     if plan.decimal == ",":
         spelled = written.str.replace(r"^(\s*-?[0-9]+),([0-9]+\s*)$", "${1}.${2}")

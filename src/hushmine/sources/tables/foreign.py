@@ -1,0 +1,31 @@
+"""Formats whose lines of numbers look like a table, and are none."""
+
+import re
+
+from hushmine.errors import InputError
+from hushmine.sources.chunks import Sheet
+
+_LINES = 20
+_LIBSVM = re.compile(r"[-+]?[\d.]+(?: qid:\d+)?((?: \d+:[-+]?[\d.][-+.\deE]*)*)(?: ?#.*)?")
+_SPMF_SEQUENCE = re.compile(r"(?:(?:<\d+> )?(?:\d+ )+-1 )+-2")
+_SPMF_UTILITY = re.compile(r"\d+(?: \d+)*:-?\d+:-?\d+(?: -?\d+)*")
+
+
+def refuse_foreign(sheet: Sheet) -> None:
+    if sheet.separator is None:
+        return
+    if sheet.separator != " " and len(sheet.head[-1]) > 1:
+        return
+    lines = (" ".join(" ".join(row).split()) for row in sheet.head[:_LINES])
+    body = [line for line in lines if line and not line.startswith(("#", "%", "@"))]
+    if not body:
+        return
+    pairs = [_LIBSVM.fullmatch(line) for line in body]
+    if all(pairs) and any(pair and pair[1] for pair in pairs):
+        raise InputError(
+            f"{sheet.name} is in the LIBSVM format, with index:value pairs. "
+            "Save it as CSV, with a column for each index."
+        )
+    for pattern, content in ((_SPMF_SEQUENCE, "sequences"), (_SPMF_UTILITY, "utilities")):
+        if all(map(pattern.fullmatch, body)):
+            raise InputError(f"{sheet.name} is an SPMF file of {content}, not a table.")
