@@ -77,7 +77,9 @@ def hushmine() -> None:
 def run(arguments: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
-        status = hushmine.main(arguments, prog_name="hushmine", standalone_mode=False)
+        status = hushmine.main(
+            arguments, prog_name="hushmine", standalone_mode=False, windows_expand_args=False
+        )
     except click.ClickException as error:
         error.show()
         return error.exit_code
