@@ -83,4 +83,6 @@ MAX_PRINTED_ROWS = 2000  # Of those, on paper.
 MAX_ROWS_ON_MAP = 5000
 MAX_FORM_BYTES = 2**20
 MAX_LOGINS = 20
+MAX_KEPT_PAGES = 30  # Answers to forms, for each login.
+MAX_OFFERED_LEVELS = 40  # Of one column, on a page.
 DEFAULT_IDLE_MINUTES = 15

@@ -52,7 +52,10 @@ class Backend:
         """A job from its settings by name, with the defaults that follow from this data."""
         if given.get("min_cell") is None:
             given["min_cell"] = self.default_min_cell
-        job = build(settings, **given)
+        return self.completed(build(settings, **given))
+
+    def completed(self, job: JobT) -> JobT:
+        """The job with all that only the data can say, such as which columns are categories."""
         kind = kind_of(job)
         if kind.reads != "table":
             return job

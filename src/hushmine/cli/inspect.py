@@ -1,22 +1,17 @@
 """`hushmine inspect`: how a source is read, before any job depends on it."""
 
-from functools import partial
-from itertools import pairwise
 from textwrap import shorten
 
 import click
-import numpy as np
 
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import live_feedback, print_table, say
-from hushmine.data import BasketPart, Baskets, Ints, Table
-from hushmine.sources import ColumnProfile, ReadOptions, profile, read_any
+from hushmine.data import Baskets, Table
+from hushmine.sources import ColumnProfile, ReadOptions, profile, profile_baskets, read_any
 
-_FIRST_BASKETS = 5
 _SHOWN_LEVELS = 6
 _SHOWN_CHARACTERS = 24
-_SHOWN_ITEMS = 10
 
 
 @click.command(cls=SectionedCommand)
@@ -81,25 +76,10 @@ def _values(column: ColumnProfile) -> str:
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
-def _counts(items: int, part: BasketPart) -> Ints:
-    return np.bincount(part.items, minlength=items)
-
-
-def _first(part: BasketPart) -> list[list[int]]:
-    return [part.items[a:b].tolist() for a, b in pairwise(part.offsets[: _FIRST_BASKETS + 1])]
-
-
 def _show_items(baskets: Baskets) -> None:
-    names = baskets.spellings
-    for basket in next(filter(None, baskets.parts.map(_first))):
-        more = ", ..." if len(basket) > _SHOWN_ITEMS else ""
-        say(f"  {{{', '.join(names[item] for item in basket[:_SHOWN_ITEMS])}{more}}}")
+    seen = profile_baskets(baskets)
+    for basket in seen.first:
+        say(f"  {{{basket}}}")
     say()
-    counts = np.zeros(len(names), np.int64)
-    for part_counts in baskets.parts.map(partial(_counts, len(names))):
-        counts += part_counts
-    rows = (
-        [names[item], f"{counts[item]:,}", f"{counts[item] / baskets.count:.1%}"]
-        for item in np.argsort(-counts, kind="stable")[:_SHOWN_ITEMS]
-    )
+    rows = ([name, f"{count:,}", f"{count / baskets.count:.1%}"] for name, count in seen.commonest)
     print_table(["commonest items", "baskets", "support"], rows, numbers=(1, 2))

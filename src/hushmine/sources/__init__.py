@@ -10,15 +10,18 @@ from typing import Any
 
 from hushmine.data import Baskets, Table
 from hushmine.sources.address import IN_MEMORY, source_name
+from hushmine.sources.baskets.profiles import BasketProfile, profile_baskets
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
 from hushmine.sources.tables.profiles import ColumnProfile, profile
 
 __all__ = [
+    "BasketProfile",
     "ColumnProfile",
     "ReadOptions",
     "Reading",
     "profile",
+    "profile_baskets",
     "read_any",
     "read_baskets",
     "read_table",

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -21,7 +22,15 @@ from hushmine.group.storage.store import Snapshot, Store
 from hushmine.net.roster import Enrolled, check_name
 from hushmine.privacy.protection import EXACT_WARNING
 from hushmine.settings import require_between
-from hushmine.sources import Reading, ReadOptions, source_name
+from hushmine.sources import (
+    BasketProfile,
+    ColumnProfile,
+    Reading,
+    ReadOptions,
+    profile,
+    profile_baskets,
+    source_name,
+)
 from hushmine.text import canonical, printable
 
 Source = str | os.PathLike[str]
@@ -39,6 +48,9 @@ class Preview:
     """How it was read, in words."""
     levels: dict[str, tuple[str, ...]]
     ids: tuple[str, ...]
+    profiles: Sequence[ColumnProfile] = ()
+    """Only just after reading, as is `baskets`."""
+    baskets: BasketProfile | None = None
 
     @property
     def numbers(self) -> tuple[str, ...]:
@@ -298,9 +310,10 @@ def _anchored(source: str) -> str:
 
 
 def _preview(data: Data, reading: Reading) -> Preview:
+    profiles = profile(data, reading) if isinstance(data, Table) else []  # It adds warnings.
     name, lines = printable(data.name), list(map(printable, reading.lines()))
     if isinstance(data, Table):
         levels = {column: names[:_LEVELS_KEPT] for column, names in data.levels.items()}
         ids = tuple(column for column, role in reading.types.items() if role == "id")
-        return Preview(name, "table", data.count, data.columns, lines, levels, ids)
-    return Preview(name, "baskets", data.count, (), lines, {}, ())
+        return Preview(name, "table", data.count, data.columns, lines, levels, ids, profiles)
+    return Preview(name, "baskets", data.count, (), lines, {}, (), baskets=profile_baskets(data))
