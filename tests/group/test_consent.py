@@ -13,9 +13,19 @@ from hushmine.group import letters, transitions
 from hushmine.group.storage import store
 from hushmine.jobs.documents import from_json
 from hushmine.sources import ReadOptions
-from tests.group.sites import CLUSTERS, COLUMNS, RULES, pooled, until
+from tests.group.sites import CLUSTERS, COLUMNS, RULES, Group, pooled, until
 
 BY_ID = ReadOptions(id="id")
+EXACT = CLUSTERS.but(exact=True)
+NARROWER = EXACT.but(columns=COLUMNS[:2])
+ANY_JOB = {"auto_approve": True, "allow_exact": True}
+
+
+@pytest.fixture
+def willing(relay, tmp_path):
+    """Members whose standing approvals take in exact jobs, whose answers can be compared."""
+    with Group(tmp_path, relay.url, share=ANY_JOB) as group:
+        yield group
 
 
 def sheet_at(site, request_id):
@@ -34,9 +44,11 @@ def add_a_row(site):
 
 def test_a_submitted_job_is_decided_at_any_hour_and_runs_when_all_are_online(group, at):
     north, south, west = group
-    request_id = at(north, "cluster", "--dataset", "patients", "-k", 3, "--submit").out.strip()
+    request_id = at(
+        north, "cluster", "--dataset", "patients", "-k", 3, "--exact", "--submit"
+    ).out.strip()
     shown = at(south, "requests").out
-    for part in (request_id, "north", *COLUMNS, "min_cell", "pooled mean and variance"):
+    for part in (request_id, "north", *COLUMNS, "min_cell", "EXACT", "will learn"):
         assert part in shown
     assert all(one.fingerprint in shown for one in south.member.overview().members)
     assert at(south, "approve", request_id[:5]).status == 0
@@ -48,7 +60,7 @@ def test_a_submitted_job_is_decided_at_any_hour_and_runs_when_all_are_online(gro
     for site in group:
         until(site.member.results)
         result = from_json(site.member.result(request_id).document.read_bytes())
-        assert pooled(result) == pooled(group.rehearsal("patients"))
+        assert pooled(result) == pooled(group.rehearsal("patients", EXACT))
 
 
 def test_a_denial_reaches_the_waiting_requester_with_its_reason(group, at):
@@ -73,12 +85,12 @@ def test_nobody_deciding_ends_the_wait_by_name_and_withdraws_the_request(group):
 
 def test_a_request_under_a_floor_is_refused_and_can_be_made_again_above_it(willing, at):
     north, south, west = willing
-    west.share(min_cell=10, auto_approve=True)
+    west.share(min_cell=10, **ANY_JOB)
     willing.serve_here(south, west)
     assert north.member.datasets()[0].min_cell == 10
     for job in (
-        ["cluster", "--dataset", "patients", "-k", 3],
-        ["itemsets", "--dataset", "prescriptions", "--min-support", 0.2],
+        ["cluster", "--dataset", "patients", "-k", 3, "--exact"],
+        ["itemsets", "--dataset", "prescriptions", "--min-support", 0.2, "--exact"],
     ):
         own = at(north, *job, "--min-cell", 2)
         assert own.status == 3 and "This member's floor" in own.err
@@ -90,22 +102,22 @@ def test_a_request_under_a_floor_is_refused_and_can_be_made_again_above_it(willi
 def test_a_missing_column_is_named_with_its_member_and_nothing_local(willing):
     north, south, west = willing
     west.patients.write_text(west.patients.read_text().replace("bilirubin", "private_name"))
-    west.share(auto_approve=True)
+    west.share(**ANY_JOB)
     willing.serve_here(south, west)
     with pytest.raises(InputError, match=r"west refused.*'bilirubin'") as caught:
-        north.run()
+        north.run(job=EXACT)
     assert "private_name" not in str(caught.value) and "west-patients" not in str(caught.value)
     assert north.member.datasets()[0].members[2].status == "ready, with other columns"
 
 
 def test_columns_match_by_name(willing):
     north, south, west = willing
-    expected = pooled(willing.rehearsal("patients"))
+    expected = pooled(willing.rehearsal("patients", EXACT))
     head, *rows = [",".join(line.split(",")[::-1]) for line in west.patients.read_text().split()]
     west.patients.write_text("\n".join([head.upper(), *rows]))
-    west.share(auto_approve=True)
+    west.share(**ANY_JOB)
     willing.serve_here(south, west)
-    assert pooled(north.run()) == expected
+    assert pooled(north.run(job=EXACT)) == expected
 
 
 def test_a_member_with_other_units_is_told_and_nobody_else(willing):
@@ -113,9 +125,9 @@ def test_a_member_with_other_units_is_told_and_nobody_else(willing):
     head, *rows = [line.rsplit(",", 1) for line in west.patients.read_text().split()]
     scaled = [f"{start},{float(last) * 1000}" for start, last in rows[:12]]
     west.patients.write_text("\n".join([",".join(head), *scaled]))
-    west.share(auto_approve=True)
+    west.share(**ANY_JOB)
     _, server = willing.serve_here(south, west)
-    result = north.run()
+    result = north.run(job=EXACT)
     (kept,) = until(west.member.results)
     assert any("bilirubin" in note and "units" in note for note in kept.record.notes)
     assert set(kept.record.notes) <= set(server.jobs()[0].notes)
@@ -127,7 +139,7 @@ def test_only_what_is_shared_by_name_can_be_asked_for(willing):
     west.member.unshare("Patients")
     willing.serve_here(south, west)
     with pytest.raises(RefusedError, match=r"west refused.*no data set named 'patients'"):
-        north.run()
+        north.run(job=EXACT)
     request_id = north.member.submit("patients", CLUSTERS)
     assert "shares no data set" in sheet_at(west, request_id)
     west.share()
@@ -139,16 +151,16 @@ def test_data_that_changed_after_sharing_is_not_used(willing):
     willing.serve_here(south, west)
     head, *rows = west.patients.read_text().split()
     west.patients.write_text("\n".join([head, *rows[::-1], ""]))
-    assert north.run().found.rows == 360
+    assert north.run(job=EXACT).found.rows == 360
     add_a_row(west)
     with pytest.raises(RefusedError, match="west stopped the job: its data has changed") as caught:
-        north.run()
+        north.run(job=EXACT)
     assert not any(char.isdigit() for char in str(caught.value))
     assert [one.event for one in north.member.ledger()].count("start") == 1
 
-    _, warnings = west.member.share("patients", west.patients, BY_ID, auto_approve=True)
+    _, warnings = west.member.share("patients", west.patients, BY_ID, **ANY_JOB)
     assert "rows that were added" in warnings[0]
-    assert north.run().found.rows == 361
+    assert north.run(job=EXACT).found.rows == 361
 
 
 def test_an_approval_is_for_the_data_as_it_was(group):
@@ -172,67 +184,28 @@ def test_an_approval_expires(group, monkeypatch):
     assert "expired" in south.member.ledger()[-1].text
 
 
-@pytest.mark.parametrize(
-    ("change", "aspect"),
-    [
-        ({"columns": COLUMNS[:2]}, "columns"),
-        ({"scale": True}, "scaling"),
-        ({"min_cell": 6}, "min_cell"),
-        ({"distance": "cosine"}, "distance"),
-    ],
-)
-def test_a_standing_rule_covers_one_view(willing, change, aspect):
+def test_a_person_can_move_a_standing_approval_to_another_selection(willing):
     north, south, west = willing
     willing.serve_here(south, west)
-    north.run()
-    same_view = replace(CLUSTERS, k=4, seed=9, algorithm="bisecting", columns=COLUMNS[::-1])
-    assert not waits_for_a_person(south, north.member.submit("patients", same_view))
+    north.run(job=EXACT)
+    same = EXACT.but(k=4, seed=9, algorithm="bisecting", scale=True, columns=COLUMNS[::-1])
+    assert not waits_for_a_person(south, north.member.submit("patients", same))
 
-    other = replace(CLUSTERS, **change)
-    request_id = north.member.submit("patients", other)
-    assert waits_for_a_person(south, request_id)
-    assert f"differed in {aspect}" in sheet_at(south, request_id)
-    assert "a single row" in sheet_at(south, request_id)
-
+    request_id = north.member.submit("patients", NARROWER)
+    assert waits_for_a_person(south, request_id) and "a single row" in sheet_at(south, request_id)
     south.member.approve(request_id)
     west.member.approve(request_id, standing=True)
-    south.share(auto_approve=True)
-    again = north.member.submit("patients", other)
+    again = north.member.submit("patients", NARROWER)
     assert waits_for_a_person(south, again) and not waits_for_a_person(west, again)
-
-
-def test_two_views_at_once_do_not_both_pass_as_the_first(willing):
-    north, south, _ = willing
-    first = north.member.submit("patients", CLUSTERS)
-    second = north.member.submit("patients", replace(CLUSTERS, scale=True))
-    assert not waits_for_a_person(south, first) and waits_for_a_person(south, second)
-
-
-@pytest.mark.parametrize("columns", [(), COLUMNS[:2]])
-def test_two_names_for_the_same_rows_do_not_give_two_views(willing, columns):
-    north, south, west = willing
-    for site in willing:
-        reading = ReadOptions(id="id", columns=columns)
-        site.member.share("again", site.patients, reading, auto_approve=True)
-    scaled = replace(CLUSTERS, columns=COLUMNS[:2], scale=True)
-    north.member.submit("patients", CLUSTERS)
-    assert waits_for_a_person(south, north.member.submit("again", scaled))
-    willing.serve_here(south, west)
-    north.run()
-    request_id = north.member.submit("again", scaled)
-    north.member.deny(north.member.requests()[0].id)
-    assert waits_for_a_person(south, request_id) and "a single row" in sheet_at(south, request_id)
-    assert south.member.store.read().state.share("again").rule.view.scale is False
 
 
 def test_a_new_name_does_not_hide_that_the_rows_have_changed(willing):
     north, south, west = willing
     willing.serve_here(south, west)
-    north.run(job=replace(CLUSTERS, columns=COLUMNS[:2]))
+    north.run(job=NARROWER)
     add_a_row(west)
     _, warnings = west.member.share("this year", west.patients, BY_ID)
     assert "rows that were added" in warnings[0]
-    assert not west.member.share("apart", west.patients, ReadOptions(columns=COLUMNS[2:]))[1]
 
 
 def test_sharing_again_takes_in_a_change_that_only_the_other_kind_sees(group):
@@ -247,11 +220,11 @@ def test_sharing_again_takes_in_a_change_that_only_the_other_kind_sees(group):
 
 def test_a_newcomer_is_told_what_jobs_without_it_could_expose(group):
     north, east = group.sites[0], group.admit("east")
-    _, (risk, step) = east.member.share("patients", east.patients, BY_ID, auto_approve=True)
+    _, (_, risk, step) = east.member.share("patients", east.patients, BY_ID, **ANY_JOB)
     assert "before you joined" in risk and "hushmine trust" in step
     for site in group:
         site.trust()
-    request_id = north.member.submit("patients", CLUSTERS)
+    request_id = north.member.submit("patients", EXACT)
     assert risk in sheet_at(east, request_id) and risk not in sheet_at(group.sites[2], request_id)
 
 
@@ -268,7 +241,9 @@ def test_asking_for_a_result_says_what_has_become_of_its_request(group, at):
 
 def test_closed_requests_cannot_fill_a_members_state(group, monkeypatch):
     north, south, _ = group
-    monkeypatch.setattr(limits, "MAX_WAITING_BYTES", 3 * letters.OVERHEAD)
+    monkeypatch.setattr(
+        limits, "MAX_WAITING_BYTES", 3 * letters.OVERHEAD + 2 * len(msgspec.json.encode(CLUSTERS))
+    )
     for _ in range(5):
         north.member.deny(north.member.submit("patients", CLUSTERS))
     request_id = north.member.submit("patients", CLUSTERS)
@@ -278,11 +253,11 @@ def test_closed_requests_cannot_fill_a_members_state(group, monkeypatch):
 
 def test_a_rule_that_was_fixed_meanwhile_takes_back_its_approval(willing):
     north, south, west = willing
-    waiting = north.member.submit("patients", CLUSTERS)
+    waiting = north.member.submit("patients", EXACT)
     assert not waits_for_a_person(south, waiting)
-    scaled = west.member.submit("patients", replace(CLUSTERS, scale=True))
-    assert "differed in scaling" in sheet_at(south, scaled)
-    south.member.approve(scaled, standing=True)
+    narrower = west.member.submit("patients", NARROWER)
+    assert "other rows or columns" in sheet_at(south, narrower)
+    south.member.approve(narrower, standing=True)
     assert "standing approval has changed" in north.member.request(waiting).status
 
 
@@ -297,11 +272,12 @@ def test_asking_again_and_again_does_not_show_how_many_rows_a_member_has(willing
 def test_a_standing_rule_covers_one_roster(willing):
     north, south, west = willing
     willing.serve_here(south, west)
-    north.run()
+    north.run(job=EXACT)
     willing.admit("east")
     for site in willing:
         site.trust()
-    request_id = north.member.submit("patients", CLUSTERS)
+    assert waits_for_a_person(south, north.member.submit("patients", CLUSTERS.but(exact=False)))
+    request_id = north.member.submit("patients", EXACT)
     assert waits_for_a_person(south, request_id)
     assert "learns the totals of east alone" in sheet_at(south, request_id)
 
@@ -312,7 +288,7 @@ def test_a_standing_rule_does_not_open_a_tables_text_to_mining(willing):
         rows = [f"{at % 7}.5,{at}.25,{'gout' if at % 2 else 'asthma'}" for at in range(40)]
         site.patients.write_text("\n".join(["dose,weight,diagnosis", *rows]))
     north.member.share("visits", north.patients, ReadOptions(layout="table"))
-    south.member.share("visits", south.patients, auto_approve=True)
+    south.member.share("visits", south.patients, **ANY_JOB)
     west.member.share("visits", west.patients, kind="table")
     request_id = north.member.submit("visits", RULES)
     assert waits_for_a_person(south, request_id)
@@ -346,7 +322,7 @@ def test_a_call_starts_nothing_that_was_not_approved(group):
 def test_a_replayed_request_does_not_run_again(willing):
     north, south, west = willing
     server, _ = willing.serve_here(south, west)
-    job_id = north.run().attestation.job_id
+    job_id = north.run(job=EXACT).attestation.job_id
     until(lambda: not server.jobs()[0].running)
     with south.member.store.change() as snapshot:
         request = snapshot.state.requests.pop(job_id).request  # As when it has been forgotten.

@@ -14,7 +14,7 @@ def check_approved(snapshot: Snapshot, tracked: TrackedRequest) -> Share:
     share = policy.check(snapshot, tracked.request)
     if tracked.fingerprint != share.fingerprints.get(policy.reads(policy.job_of(tracked.request))):
         raise policy.own_refusal(_CHANGED)
-    if tracked.by_rule and standing.beyond_rule(snapshot, share, tracked.request):
+    if tracked.by_rule and standing.beyond_rule(share, tracked.request):
         raise policy.own_refusal("standing approval has changed since it approved the job")
     return share
 

@@ -110,7 +110,7 @@ def charge_for(
 
 def has_room(state: State, share: Share, job: JobSettings, coming: Spend) -> bool:
     """A job that chooses its epsilon may start on little, and is checked again when it chooses."""
-    least = Spend.of(job.epsilon or _LEAST_USEFUL_EPSILON)
+    least = Spend.of(job.epsilon or min(job.cap, _LEAST_USEFUL_EPSILON))
     return _fits(total(account_of(state, share)) + coming + least, share)
 
 

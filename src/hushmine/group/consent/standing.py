@@ -1,5 +1,7 @@
 """Standing approvals. They fail closed: what is not declared safe to vary goes to a person."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from hushmine.group.consent import budget, policy
@@ -14,7 +16,8 @@ from hushmine.text import canonical
 
 def why_a_person_decides(snapshot: Snapshot, share: Share, request: Request) -> str | None:
     """None if the standing approval covers the request."""
-    if reason := beyond_rule(snapshot, share, request):
+    approved = [job for _, job in policy.approved_on_same_rows(snapshot, share, request)]
+    if reason := beyond_rule(share, request, approved):
         return reason
     job = policy.job_of(request)
     coming = policy.coming_spend(snapshot, share, request)
@@ -23,8 +26,11 @@ def why_a_person_decides(snapshot: Snapshot, share: Share, request: Request) -> 
     return None
 
 
-def beyond_rule(snapshot: Snapshot, share: Share, request: Request) -> str | None:
-    """All but the total, which `budget.reserve` checks again as the job spends."""
+def beyond_rule(share: Share, request: Request, coming: Sequence[JobSettings] = ()) -> str | None:
+    """All but the total, which `budget.reserve` checks again as the job spends.
+
+    Until a job has fixed the rule's choices, those `coming`, which are approved, stand in.
+    """
     rule, job = share.rule, policy.job_of(request)
     if rule is None:
         return "this data set has no standing approval"
@@ -38,8 +44,6 @@ def beyond_rule(snapshot: Snapshot, share: Share, request: Request) -> str | Non
         return f"the standing approval does not cover a choice of {', '.join(undeclared)}"
     if not job.is_noisy and not allows_exact(share):
         return "the job is exact, and the standing approval is for noisy jobs"
-    # Until a job has fixed the rule's choices, one that is approved and still to run stands in.
-    coming = (other for _, other in policy.approved_on_same_rows(snapshot, share, request))
     if rule.is_from_first_release:
         views = [rule.view] if rule.view else map(view_of, coming)
         if view_of(job) is None or any(view != view_of(job) for view in views):
