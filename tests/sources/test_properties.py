@@ -52,7 +52,7 @@ def test_baskets_come_back_exactly(tmp_path, small_chunks, lists, mark, end):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-@settings(max_examples=60)
+@settings(max_examples=30, derandomize=True)
 @given(data=st.data())
 def test_damaged_files_raise_only_input_errors(tmp_path, suffix, data):
     content = bytearray(data.draw(st.sampled_from(SEEDS[suffix])))

@@ -78,6 +78,7 @@ TEXTS = {
     "group names above": "who,,figures,\n" + text(),
     "sep line": "sep=;\n" + text(";"),
     "empty rows": "\n" + text().replace("\n", "\n\n,,,\n  \n", 2) + "\n,,,\n",
+    "NUL padding": text().replace("West", "West\0\0"),
     "units": text().replace("cost\n", "cost\n,,m,EUR\n"),
     "a second header": text().replace("cost\n", "cost\nPatient,Ward,Body height,Total cost\n"),
     "totals": text() + ",Total,1.25,1261547.75\n",

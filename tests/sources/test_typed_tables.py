@@ -84,6 +84,18 @@ def test_ids_that_begin_like_a_category_are_judged_by_all_rows(tmp_path, small_c
     assert one_column(tmp_path, "who", values).columns == ("x",)
 
 
+def test_a_third_answer_far_down_makes_a_category(tmp_path, small_chunks):
+    found = one_column(tmp_path, "ok", ["true", "false"] * 2500 + ["true", "maybe", "true"])
+    assert found.levels == {"ok": ("false", "maybe", "true")}
+
+
+def test_day_numbers_of_a_spreadsheet_are_pointed_out(tmp_path):
+    path = saved(
+        tmp_path, "seen,pay\n" + "".join(f"{45306 + n * n},{41000 + 500 * n}\n" for n in range(9))
+    )
+    assert "data.csv: seen may hold dates as numbers" in account(read_table, path)
+
+
 def test_a_column_named_by_columns_is_a_category_or_a_number(tmp_path):
     path = saved(tmp_path, "town,ok,kg\nA,true,5 kg\nB,false,6 kg\n")
     assert cells(path, columns=("town", "ok")) == {"town": ["A", "B"], "ok": [1, 0]}

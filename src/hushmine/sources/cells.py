@@ -27,6 +27,8 @@ NO_NAME = frozenset(["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "nul
 # A column that holds typed numbers beside text: every cell as text, and the numbers as they are.
 MIXED = pl.Struct({"cell as text": pl.String, "cell as number": pl.Float64})
 
+_NO_VALUES = pl.Series(dtype=pl.Null)
+_NO_TEXT = pl.Series(dtype=pl.String)
 _EXACT_INTEGERS = 2**53
 _SHOWN_CHARACTERS = 60
 
@@ -74,18 +76,22 @@ def mixed(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return pl.DataFrame(columns).to_struct(text.name)
 
 
+def is_mixed(column: pl.Series) -> bool:
+    return isinstance(kind := column.dtype, pl.Struct) and kind == MIXED
+
+
 def unmixed(column: pl.Series) -> pl.Series:
-    return column.struct[0].alias(column.name) if column.dtype == MIXED else column
+    return column.struct[0].alias(column.name) if is_mixed(column) else column
 
 
 def split_cells(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The cells held as text, and the typed ones. Each is as long as the column, or empty."""
-    if column.dtype == MIXED:
+    if is_mixed(column):
         numbers = column.struct[1].alias(column.name)
         return unmixed(column).set(numbers.is_not_null(), None), numbers
     if column.dtype == pl.String:
-        return column, pl.Series(column.name, dtype=pl.Null)
-    return pl.Series(column.name, dtype=pl.String), column
+        return column, _NO_VALUES.alias(column.name)
+    return _NO_TEXT.alias(column.name), column
 
 
 def as_grid(rows: pl.DataFrame) -> Grid:
@@ -94,7 +100,7 @@ def as_grid(rows: pl.DataFrame) -> Grid:
 
 
 def unmixed_frame(rows: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame(list(map(unmixed, rows))) if MIXED in rows.dtypes else rows
+    return pl.DataFrame(list(map(unmixed, rows))) if any(map(is_mixed, rows)) else rows
 
 
 def blank_rows(frame: pl.DataFrame) -> Array:

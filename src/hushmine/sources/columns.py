@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 from hushmine.errors import InputError
-from hushmine.sources.cells import listed
 from hushmine.sources.options import ReadOptions
-from hushmine.text import canonical
+from hushmine.text import canonical, listed
 
 _UNNAMED = re.compile(r"unnamed: \d+|__index_level_\d+__|\.\.\.\d+|")
 _THINGS = (

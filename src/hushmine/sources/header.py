@@ -4,9 +4,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from hushmine.errors import InputError
 from hushmine.sources.cells import NO_NUMBER
-from hushmine.sources.chunks import Grid
+from hushmine.sources.chunks import Grid, Sheet
+from hushmine.sources.columns import is_id
 from hushmine.sources.numbers import looks_numeric
+from hushmine.text import canonical
 
 _TITLE_ROWS = 30
 _BODY_ROWS = 40
@@ -75,6 +78,22 @@ def find_top(
     if units is None:
         units = _units_rows(head[place + 1 :], typed)
     return Top(place + 1 + units, names, len(names), units, row_names)
+
+
+def require_row_names(sheet: Sheet, top: Top) -> None:
+    """Any other first field may belong to the first name, with a surplus field further on."""
+    assert top.names
+    firsts = [row[0] for row in sheet.head[top.start :] if any(row)]
+    is_counter = firsts == [str(number) for number in range(1, len(firsts) + 1)]
+    are_words = not any(map(looks_numeric, firsts))
+    has_id = is_id(top.names[1]) or canonical(top.names[1]) == "name"
+    is_plain = are_words or (is_counter and sheet.separator in ("\t", " "))
+    if not (sheet.quotes_row_names or (is_plain and not has_id)):
+        raise InputError(
+            f"{sheet.name}: the header has {top.width - 1} names and the rows have {top.width} "
+            "fields, so it is ambiguous which column has no name. Add the name that is missing, "
+            "check --delimiter and --decimal, or use --skip-rows 1 --no-header."
+        )
 
 
 def _likeliest_header(head: Grid, first: int, typed: list[int], body: Grid) -> int:

@@ -15,8 +15,8 @@ from hushmine.sources.cells import as_text, cell_text, column_of
 from hushmine.sources.chunks import FrameSheet, RowError
 from hushmine.sources.formats.arrow import WIDEST_DECIMAL, with_plain_types
 from hushmine.sources.reading import Reading
+from hushmine.sources.tables.account import tell_gaps
 from hushmine.sources.tables.parts import count_gaps
-from hushmine.sources.tables.read import tell_gaps
 from hushmine.text import counted
 
 _DENSE_BYTES = 2**32

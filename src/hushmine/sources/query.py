@@ -10,12 +10,12 @@ import duckdb
 import polars as pl
 
 from hushmine.errors import InputError
-from hushmine.sources.cells import listed
 from hushmine.sources.chunks import Chunk, FrameChunk, Sheet, first_line
 from hushmine.sources.formats.arrow import with_plain_types
 from hushmine.sources.shards import spill
 from hushmine.sources.source import Source
 from hushmine.sources.tables.sql_types import typed_frames
+from hushmine.text import listed
 
 _BATCH_CELLS = 2**22
 

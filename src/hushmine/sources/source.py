@@ -8,15 +8,14 @@ import polars as pl
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.sources.cells import MIXED, as_text, listed, mixed
+from hushmine.sources.cells import MIXED, as_text, mixed
 from hushmine.sources.chunks import Chunk, FrameChunk, FrameSheet, RowError, Sheet
-from hushmine.sources.columns import clean_names, is_id, is_unnamed
+from hushmine.sources.columns import clean_names, is_unnamed
 from hushmine.sources.formats.delimited import DelimitedSheet
-from hushmine.sources.header import Top, find_top
-from hushmine.sources.numbers import looks_numeric
+from hushmine.sources.header import Top, find_top, require_row_names
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
-from hushmine.text import canonical, counted
+from hushmine.text import canonical, counted, listed
 
 SAMPLE_ROWS = 1000
 _LOCAL_BYTES = 2**22
@@ -99,7 +98,7 @@ class Source:
         for sheet in self.sheets:
             top = top_of(sheet, header, self.options.skip_rows, self.options.units_rows)
             if top.row_names:
-                _require_row_names(sheet, top)
+                require_row_names(sheet, top)
             self._tops.append(top)
             if top.width > limits.MAX_FIELDS:
                 raise InputError(f"{sheet.name} has over {limits.MAX_FIELDS:,} columns.")
@@ -199,22 +198,6 @@ class Source:
             self.reading.facts.append(
                 "the first row is data, so the columns are called x0, x1, ... (or use --header)"
             )
-
-
-def _require_row_names(sheet: Sheet, top: Top) -> None:
-    """Any other first field may belong to the first name, with a surplus field further on."""
-    assert top.names
-    firsts = [row[0] for row in sheet.head[top.start :] if any(row)]
-    is_counter = firsts == [str(number) for number in range(1, len(firsts) + 1)]
-    are_words = not any(map(looks_numeric, firsts))
-    has_id = is_id(top.names[1]) or canonical(top.names[1]) == "name"
-    is_plain = are_words or (is_counter and sheet.separator in ("\t", " "))
-    if not (sheet.quotes_row_names or (is_plain and not has_id)):
-        raise InputError(
-            f"{sheet.name}: the header has {top.width - 1} names and the rows have {top.width} "
-            "fields, so it is ambiguous which column has no name. Add the name that is missing, "
-            "check --delimiter and --decimal, or use --skip-rows 1 --no-header."
-        )
 
 
 def top_of(

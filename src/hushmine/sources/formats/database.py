@@ -12,9 +12,10 @@ import polars as pl
 
 from hushmine.errors import InputError, missing_extra
 from hushmine.sources.address import Address, source_name
-from hushmine.sources.cells import column_of, listed
+from hushmine.sources.cells import column_of
 from hushmine.sources.chunks import Chunk, FrameChunk, Sheet, first_line
 from hushmine.sources.options import ReadOptions
+from hushmine.text import listed
 
 _CONNECT_SECONDS = 15
 _BATCH_CELLS = 500_000

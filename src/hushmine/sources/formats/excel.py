@@ -10,7 +10,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from hushmine.errors import InputError
-from hushmine.sources.cells import as_text, cell_text, column_of, listed
+from hushmine.sources.cells import as_text, cell_text, column_of
 from hushmine.sources.chunks import (
     HEAD_ROWS,
     Chunk,
@@ -20,7 +20,7 @@ from hushmine.sources.chunks import (
     first_line,
 )
 from hushmine.sources.formats.stored import StoredFile, check_whole
-from hushmine.text import canonical
+from hushmine.text import canonical, listed
 
 _Rows = list[list[Any]]
 """Typed cells, where an empty one, or one with an error such as #N/A, is ''."""

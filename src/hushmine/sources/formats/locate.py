@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 from hushmine.errors import InputError
 from hushmine.sources.address import is_url, source_name
-from hushmine.sources.cells import listed
 from hushmine.sources.chunks import Sheet
 from hushmine.sources.formats.delimited import DelimitedSheet
 from hushmine.sources.formats.stored import StoredFile, archived, suffix_of
 from hushmine.sources.formats.textfile import TextFile
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
+from hushmine.text import listed
 
 T = TypeVar("T")
 

@@ -15,9 +15,10 @@ from charset_normalizer import from_bytes
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.sources.cells import listed, quoted
+from hushmine.sources.cells import quoted
 from hushmine.sources.chunks import Stamp
 from hushmine.sources.formats.stored import StoredFile
+from hushmine.text import listed
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PROBE_BYTES = 2**22

@@ -6,20 +6,18 @@ import polars as pl
 
 from hushmine import limits
 from hushmine.errors import InputError
-from hushmine.sources.cells import as_text, listed, quoted, split_cells
-from hushmine.sources.columns import find_columns, is_id, is_unnamed, words
-from hushmine.sources.numbers import Mark, decimal_mark, having, parse, present
+from hushmine.sources.cells import as_text, split_cells
+from hushmine.sources.columns import find_columns, is_id, is_unnamed
+from hushmine.sources.numbers import Mark, decimal_mark, present
 from hushmine.sources.options import ColumnType
-from hushmine.sources.reading import Reading
 from hushmine.sources.source import Source
-from hushmine.sources.tables.samples import Sample
+from hushmine.sources.tables.samples import Sample, padded_columns
 from hushmine.sources.tables.summaries import Label
-from hushmine.sources.tables.types import looks_measured, padded_width, type_of, type_when_chosen
-from hushmine.text import canonical, counted
+from hushmine.sources.tables.types import padded_width, type_of, type_when_chosen
+from hushmine.text import canonical, listed
 
 NUMERIC: tuple[ColumnType, ...] = ("number", "percent", "empty")
 _SKIPPED = {"id": "id", "text": "text", "date": "dates or times"}
-_COUNTER_ROWS = 20
 _CHECKED_VALUES = 200
 _KEYED_COLUMNS = 8
 
@@ -102,10 +100,11 @@ def plan_table(source: Source, samples: dict[str, Sample], *, final: bool) -> Ta
     free = [name for name in skipped if fixed or samples[name].size]
     ids = sorted((name for name in free if types[name] == "id"), key=_id_rank)
     others = [name for name in free if types[name] not in ("id", "date")]
+    others = [name for name in others if fixed or not _has_fractions(samples[name])]
     judged = [name for name in names if canonical(name) not in stated and name not in excluded]
     judged = [name for name in judged if name not in source.categories]
     judged = [name for name in judged if name in used or not (chosen or is_id(name))]
-    padded = {text.name: padded_width(text) for text in having("^0[0-9]+$", texts)}
+    padded = {text.name: padded_width(text) for text in padded_columns(numeric, samples)}
     return TablePlan(
         types=types,
         used=tuple(used),
@@ -119,6 +118,11 @@ def plan_table(source: Source, samples: dict[str, Sample], *, final: bool) -> Ta
         has_blank_rows=source.has_blank_rows,
         summary_labels=frozenset(fixed.summary_labels) if fixed else None,
     )
+
+
+def _has_fractions(sample: Sample) -> bool:
+    is_numeric = sample.is_plain or sample.typed.dtype.is_float()
+    return is_numeric and bool((sample.values.cast(pl.Float64) % 1 != 0).any())
 
 
 def _id_rank(name: str) -> int:
@@ -178,51 +182,3 @@ def _decimal(texts: list[pl.Series], source: Source, *, is_open: bool) -> Mark |
             raise Unsettled("") from None
         raise
     return mark or ("." if not is_open or separator in (",", " ") else None)
-
-
-def tell_plan(
-    plan: TablePlan, samples: dict[str, Sample], reading: Reading, *, chosen: bool
-) -> None:
-    facts = reading.facts
-    if numbers := plan.of_type("number", "percent"):
-        facts.append(f"{counted(len(numbers), 'column')} of numbers: {listed(numbers)}")
-    if categories := plan.of_type("category", "boolean"):
-        facts.append(f"{counted(len(categories), 'column')} of categories: {listed(categories)}")
-    if empty := plan.of_type("empty"):
-        facts.append(f"no value in {listed(empty)}")
-    if plan.skipped:
-        facts.append(f"skipped {listed([f'{name} ({why})' for name, why in plan.skipped.items()])}")
-    texts = [samples[name].text for name in numbers]
-    if plan.decimal == ",":
-        facts.append("numbers have a decimal comma")
-    elif having(",", texts):
-        facts.append("a comma in a number separates thousands (or use --decimal ',')")
-    if percent := plan.of_type("percent"):
-        facts.append(f"percentages are read as fractions in {listed(percent)}")
-    if not chosen:
-        reading.warnings += _lookalikes(plan, numbers, samples)
-
-
-def _lookalikes(plan: TablePlan, numbers: list[str], samples: dict[str, Sample]) -> list[str]:
-    warnings = []
-    for name, reason in plan.skipped.items():
-        text = samples[name].text
-        if reason == "text" and len(text) and looks_measured(samples[name]):
-            for example in text.filter(parse(text, ".").is_null()).head(1):
-                warnings.append(
-                    f"column {name!r} is skipped because of text such as {quoted(example)}. "
-                    "If it is a measurement, leave only numbers in it, or name marks with --na"
-                )
-    if dates := [name for name in numbers if {"date", "dob"}.intersection(words(name).split())]:
-        warnings.append(f"{listed(dates)} may hold dates as numbers. If so, use --exclude")
-    if codes := [text.name for text in having("^0[0-9]+$", [samples[n].text for n in numbers])]:
-        warnings.append(
-            f"{listed(codes)} may hold codes, such as 007. If so, use --categorical or --exclude"
-        )
-    for name in numbers[:1]:
-        first = max(samples[name], key=len).cast(pl.Float64, strict=False)
-        if len(first) >= _COUNTER_ROWS and (first.diff().slice(1).fill_null(0) == 1).all():
-            warnings.append(
-                f"column {name!r} counts the rows. If it is no measurement, name it with --id"
-            )
-    return warnings

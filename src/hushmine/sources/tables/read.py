@@ -1,6 +1,5 @@
 """A source as a typed table."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,18 +7,17 @@ from functools import partial
 from hushmine import limits
 from hushmine.data import BOOLEAN_LEVELS, Ints, RowIndex, Shard, Table
 from hushmine.errors import InputError
-from hushmine.sources.cells import listed, quoted
 from hushmine.sources.options import Fixed
 from hushmine.sources.reading import Reading
 from hushmine.sources.shards import spill
 from hushmine.sources.shards.placement import parse_all
 from hushmine.sources.source import Source
 from hushmine.sources.tables import parts
+from hushmine.sources.tables.account import tell_plan, tell_rows
 from hushmine.sources.tables.parts import Part, Tally
-from hushmine.sources.tables.plan import TablePlan, Unsettled, plan_table, tell_plan
+from hushmine.sources.tables.plan import TablePlan, Unsettled, plan_table
 from hushmine.sources.tables.samples import Sample, first_samples, samples_throughout
-from hushmine.sources.tables.summaries import is_plain
-from hushmine.text import canonical, counted
+from hushmine.text import canonical
 
 # Past this, what began like a category is judged again, by values from all rows.
 _SURPRISING_LEVELS = 1000
@@ -36,7 +34,7 @@ def table_from(source: Source) -> Table:
         plan, shard, tally = _read(source, plan_table(source, samples, final=True))
     options = source.options
     tell_plan(plan, samples, source.reading, chosen=bool(options.columns))
-    _tell_rows(tally, source.reading)
+    tell_rows(tally, source.reading)
     _keep_findings(plan, samples, tally, source.reading)
 
     levels = {place: parts.in_order(names) for place, names in tally.levels.items()}
@@ -97,37 +95,12 @@ def _read(source: Source, plan: TablePlan) -> tuple[TablePlan, Shard[Part], Tall
     return plan, shard, tally
 
 
-def _tell_rows(tally: Tally, reading: Reading) -> None:
-    tell_gaps(reading, tally.rows, tally.gaps)
-    if tally.blank:
-        reading.facts.append(f"passed over {counted(tally.blank, 'empty row')}")
-    if tally.others.headers:
-        reading.facts.append(f"passed over {counted(tally.others.headers, 'repeated header')}")
-    if tally.others.summaries:
-        labels = listed(list(dict.fromkeys(quoted(text) for _, text in tally.others.summaries)))
-        rows = counted(tally.others.summaries.total(), "row")
-        reading.warnings.append(f"left out {rows} of totals or averages, labelled {labels}")
-    for (column, text), count in tally.others.lookalikes.items():
-        if count == 1 and is_plain(text):
-            reading.warnings.append(
-                f"the row with {quoted(text)} in column {column!r} is kept as data. "
-                "If it sums up other rows, remove it"
-            )
-
-
-def tell_gaps(reading: Reading, rows: int, gaps: Counter[str]) -> None:
-    if not rows:
-        raise InputError(f"{reading.name} has no rows.")
-    where = listed([f"{count:,} in {name}" for name, count in gaps.most_common() if count])
-    reading.facts.append(counted(rows, "row") + (f"; values missing: {where}" if where else ""))
-
-
 def _keep_findings(
     plan: TablePlan, samples: dict[str, Sample], tally: Tally, reading: Reading
 ) -> None:
     reading.types = plan.types
     reading.examples = {
-        name: [str(value) for value in max(samples[name], key=len).head(_SHOWN_VALUES)]
+        name: [str(value) for value in samples[name].values.head(_SHOWN_VALUES)]
         for name in plan.skipped
     }
     fixed = Fixed(

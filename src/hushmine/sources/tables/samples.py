@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from hushmine.data import BOOLEAN_LEVELS
 from hushmine.sources.cells import split_cells
-from hushmine.sources.numbers import has_mark, present
+from hushmine.sources.numbers import has_mark, having, present
 from hushmine.sources.source import SAMPLE_ROWS, Source, stacked
 from hushmine.sources.tables.summaries import is_summary_label
 
-_MARKED_VALUES = 200
+PADDED = "^0[0-9]+$"
+_NOTHING = pl.Series(dtype=pl.Null)
+_TELLING_VALUES = 200
 
 
 class Sample(NamedTuple):
@@ -19,6 +22,13 @@ class Sample(NamedTuple):
     """What the source holds as text, trimmed."""
     typed: pl.Series
     """What it holds as numbers, dates, truth values or declared levels."""
+    is_plain: bool = False
+    """Whether the text is known to be nothing but plain numbers, which spares a closer look."""
+
+    @property
+    def values(self) -> pl.Series:
+        """Whichever of the two is the larger."""
+        return max(self.text, self.typed, key=len)
 
     @property
     def size(self) -> int:
@@ -26,16 +36,40 @@ class Sample(NamedTuple):
 
 
 def first_samples(source: Source) -> dict[str, Sample]:
-    return {column.name: _sample(column, source) for column in source.sample(typed=True)}
+    rows = source.sample(typed=True)
+    plain = _plain_numbers(rows) if not (source.options.na or source.options.na_in) else set()
+    return {
+        column.name: Sample(
+            column.drop_nulls() if column.has_nulls() else column, _NOTHING, is_plain=True
+        )
+        if column.name in plain
+        else _sample(column, source)
+        for column in rows
+    }
+
+
+def _plain_numbers(rows: pl.DataFrame) -> set[str]:
+    """One search of all columns, since a wide table would take thousands."""
+    texts = [column for column in rows if column.dtype == pl.String]
+    if not texts:
+        return set()
+    cells = pl.concat(texts, rechunk=True)
+    is_odd = cells.cast(pl.Float64, strict=False).is_null() | cells.str.contains(PADDED)
+    odd = (is_odd & cells.is_not_null()).fill_null(False).to_numpy().reshape(len(texts), -1)
+    return {text.name for text, cells in zip(texts, odd, strict=True) if not cells.any()}
 
 
 def samples_throughout(source: Source) -> dict[str, Sample]:
-    """From a pass over all rows: each column's values at even steps, and some with a mark."""
+    """From a pass over all rows: each column's values at even steps, and rare ones that tell.
+
+    Those have a decimal mark, or are neither true nor false where the others are.
+    """
     spreads = {name: (_Spread(), _Spread()) for name in source.names}
     for _, rows in source.frames(source.chunks(), typed=True):
-        for name, pair in spreads.items():
-            for spread, values in zip(pair, _sample(rows[name], source), strict=True):
-                spread.add(values)
+        for name, (text, typed) in spreads.items():
+            sample = _sample(rows[name], source)
+            text.add(sample.text)
+            typed.add(sample.typed)
     return {name: Sample(text.values(), typed.values()) for name, (text, typed) in spreads.items()}
 
 
@@ -52,10 +86,14 @@ def _sample(column: pl.Series, source: Source) -> Sample:
     )
 
 
+def padded_columns(names: list[str], samples: dict[str, Sample]) -> list[pl.Series]:
+    return having(PADDED, [samples[name].text for name in names if not samples[name].is_plain])
+
+
 class _Spread:
     def __init__(self) -> None:
         self._kept: list[pl.Series] = []
-        self._marked: list[str] = []
+        self._telling: list[str] = []
         self._step, self._seen = 1, 0
 
     def add(self, values: pl.Series) -> None:
@@ -66,13 +104,16 @@ class _Spread:
         if values.dtype == pl.String:
             # Copied, since a few strings would keep all of their chunk's text in memory.
             taken = pl.Series(values.name, taken.to_list(), pl.String)
-            room = _MARKED_VALUES - len(self._marked)
-            self._marked += values.filter(has_mark(values)).head(room).to_list()
+            room = _TELLING_VALUES - len(self._telling)
+            is_telling = has_mark(values)
+            if len(values) and values[0].lower() in BOOLEAN_LEVELS:
+                is_telling = ~values.str.to_lowercase().is_in(BOOLEAN_LEVELS)
+            self._telling += values.filter(is_telling).head(room).to_list()
         self._kept = [stacked([*self._kept, taken])]
         self._seen += len(values)
 
     def values(self) -> pl.Series:
         (kept,) = self._kept
-        if self._step == 1 or not self._marked:
+        if self._step == 1 or not self._telling:
             return kept
-        return stacked([kept, pl.Series(kept.name, self._marked)])
+        return stacked([kept, pl.Series(kept.name, self._telling)])

@@ -6,14 +6,14 @@ from typing import get_args
 import polars as pl
 
 from hushmine.errors import InputError
-from hushmine.sources.cells import NO_NAME, as_names, as_text, blank_rows, listed, quoted
+from hushmine.sources.cells import NO_NAME, as_names, as_text, blank_rows, quoted
 from hushmine.sources.numbers import Mark, coded_marks, decimal_mark, numbers_in, present
 from hushmine.sources.options import ColumnType, QueryTypes, SqlType
 from hushmine.sources.source import Source
 from hushmine.sources.tables.samples import first_samples, samples_throughout
 from hushmine.sources.tables.summaries import Found, rows_without_data
 from hushmine.sources.tables.types import is_numeric, type_of
-from hushmine.text import counted
+from hushmine.text import counted, listed
 
 _EXACT_INTEGERS = 2**53
 _ALL: tuple[SqlType, ...] = get_args(SqlType)

@@ -99,8 +99,10 @@ def candidates(frame: pl.DataFrame) -> list[Candidate]:
     """Every cell that says Total, Average or the like, in whatever column."""
     found = []
     for column in frame:
+        if column.dtype.is_numeric():
+            continue
         text, _ = split_cells(column)
-        if text.count() and len(places := is_summary_label(text).arg_true()):
+        if len(places := is_summary_label(text).arg_true()):
             cells = pl.DataFrame({"label": as_text(text.gather(places)), "row": places})
             for label, rows in cells.group_by("label", maintain_order=True).agg("row").iter_rows():
                 found.append(Candidate((column.name, label), np.array(rows)))

@@ -8,7 +8,7 @@ from hushmine.sources.cells import as_names, as_text
 from hushmine.sources.columns import is_id, is_unnamed, words
 from hushmine.sources.numbers import parse
 from hushmine.sources.options import ColumnType
-from hushmine.sources.tables.samples import Sample
+from hushmine.sources.tables.samples import PADDED, Sample
 
 FEW_LEVELS = 12
 _MOST_LEVELS = 100
@@ -23,7 +23,6 @@ _DATE = (
 )
 _WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
 _SERIAL = r"^\S*[0-9]{3}\S*$"
-_PADDED = "^0[0-9]+$"
 
 
 def type_of(name: str, sample: Sample) -> ColumnType:
@@ -44,9 +43,11 @@ def type_when_chosen(sample: Sample) -> ColumnType:
 
 
 def _type_of_values(sample: Sample) -> ColumnType:
-    text, typed = sample
+    text, typed, is_plain = sample
     if not sample.size:
         return "empty"
+    if is_plain:
+        return "number"
     if len(typed) and typed.dtype in (pl.Categorical, pl.Enum):
         is_distinct = typed.n_unique() == len(typed) > _MOST_LEVELS
         return "id" if is_distinct else "category"
@@ -95,7 +96,7 @@ def is_numeric(sample: Sample) -> bool:
 
 
 def _count_numbers(sample: Sample) -> int:
-    text, typed = sample
+    text, typed, _ = sample
     with_point = parse(text, ".")
     count = with_point.count() + len(typed) * typed.dtype.is_numeric()
     if with_point.has_nulls():
@@ -111,7 +112,7 @@ def looks_measured(sample: Sample) -> bool:
 
 def _has_uneven_codes(text: pl.Series) -> bool:
     """Such as 007 beside 7, which as numbers would be one."""
-    padded = text.str.contains(_PADDED).sum()
+    padded = text.str.contains(PADDED).sum()
     if not padded or padded_width(text):
         return False
     return 5 * padded >= len(text) and text.n_unique() <= _MOST_LEVELS
@@ -119,7 +120,7 @@ def _has_uneven_codes(text: pl.Series) -> bool:
 
 def padded_width(text: pl.Series) -> int | None:
     """The width to which whole numbers are filled with zeros, as 007 and 120 are."""
-    if not text.str.contains(_PADDED).any():
+    if not text.str.contains(PADDED).any():
         return None
     width = len(text[0])
     return width if text.str.contains(f"^[0-9]{{{width}}}$").all() else None

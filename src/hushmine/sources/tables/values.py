@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 
 from hushmine.data import NO_KEY, Ints
-from hushmine.sources.cells import NO_NAME, as_names, as_text, quoted, split_cells
+from hushmine.sources.cells import NO_NAME, NO_NUMBER, as_names, as_text, quoted, split_cells
 from hushmine.sources.chunks import RowError
 from hushmine.sources.numbers import coded_marks, has_mark, parse, present
 from hushmine.sources.tables.plan import TablePlan, Unsettled
+from hushmine.text import value_name
 
 _TRUTH = {"true": "1", "false": "0"}
 _GAPS_AMONG_NAMES = [*NO_NAME, "."]
@@ -87,12 +88,9 @@ def levels_of(column: pl.Series, plan: TablePlan) -> tuple[pl.Series, list[str]]
     is_declared = column.dtype in (pl.Categorical, pl.Enum)
     cells = column if column.dtype == pl.String else as_text(column)
     written = cells.drop_nulls().unique()
-    for odd in written.filter(written.str.contains("\0", literal=True)).head(1):
-        problem = f"column {column.name!r} holds {quoted(odd)}, with a NUL byte. Remove those."
-        raise RowError(problem, (cells == odd).arg_true()[0])
-    spelled = written
+    spelled = written.str.strip_chars("\0")  # Some exports fill their fields with these.
     if plan.decimal == ",":
-        spelled = written.str.replace(r"^(\s*-?[0-9]+),([0-9]+\s*)$", "${1}.${2}")
+        spelled = spelled.str.replace(r"^(\s*-?[0-9]+),([0-9]+\s*)$", "${1}.${2}")
     marks = set(as_names(pl.Series(plan.marks[column.name], dtype=pl.String)).str.to_lowercase())
     gaps = () if is_declared else _GAPS_AMONG_NAMES
     places: dict[str, int] = {}
@@ -108,6 +106,7 @@ def levels_of(column: pl.Series, plan: TablePlan) -> tuple[pl.Series, list[str]]
 
 def keys_of(column: pl.Series, marks: tuple[str, ...] = ()) -> Ints:
     """A hash of each value, whatever its letter case and however it was stored."""
-    names = as_names(present(column, marks)).str.to_lowercase()
+    names = as_names(column).str.to_lowercase()
+    gaps = names.is_in([*NO_NUMBER, *(value_name(mark).lower() for mark in marks)])
     hashes = names.hash(seed=0).to_numpy().view(np.int64)
-    return np.where(names.is_null().to_numpy(), NO_KEY, hashes)
+    return np.where(gaps.fill_null(True).to_numpy(), NO_KEY, hashes)
