@@ -1,5 +1,6 @@
 """`--study`: a TOML file of a job's options, by their long names."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -22,7 +23,7 @@ def use_study(context: click.Context, _option: click.Parameter, path: Path | Non
         content = file.read(limits.MAX_STUDY_BYTES + 1)
     try:
         context.default_map = study_defaults(content, context.command, path.parent)
-    except (ValueError, RecursionError) as error:
+    except InputError as error:
         raise InputError(f"The study file {path} cannot be used: {error}") from None
 
 
@@ -30,7 +31,10 @@ def study_defaults(content: bytes, command: click.Command, folder: Path) -> dict
     """Options at the top are for every command, and those under [cluster] for that one."""
     if len(content) > limits.MAX_STUDY_BYTES:
         raise InputError(f"it is over {limits.MAX_STUDY_BYTES:,} bytes.")
-    study = tomllib.loads(content.decode("utf-8-sig"))
+    try:
+        study = tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not TOML ({error}).") from None
     sections = {name: study.pop(name) for name in _JOB_COMMANDS if name in study}
     own = sections.get(command.name or "", {})
     if not isinstance(own, dict):
@@ -60,14 +64,20 @@ def _as_typed(key: str, value: Any, option: click.Option, folder: Path) -> Any:
             raise InputError(f"{key} must be true or false, without quotes.")
         return value
     if isinstance(value, dict):
-        texts = [f"{column}={_text(key, entry, option)}" for column, entry in value.items()]
-        if key.lower() == "na-in" or key.lower() == "na_in":
-            texts = [f"{c}={mark}" for c, marks in value.items() for mark in _listed(marks)]
+        pairs = list(value.items())
+        if option.name == "na_in":  # A mark may hold a comma, so each is given by itself.
+            pairs = [(column, mark) for column, marks in pairs for mark in _listed(marks)]
+        texts = [f"{column}={_text(key, entry, option)}" for column, entry in pairs]
     else:
         texts = [_text(key, entry, option) for entry in _listed(value)]
     if _NAMES_A_FILE.fullmatch(option.metavar or ""):
-        texts = [str(folder / text) if (folder / text).exists() else text for text in texts]
+        texts = [_beside(folder, text) for text in texts]
     return texts if option.multiple else ",".join(texts)
+
+
+def _beside(folder: Path, name: str) -> str:
+    """A file is looked for beside the study first. A result may also be named by its id."""
+    return str(folder / name) if os.path.lexists(folder / name) else name
 
 
 def _listed(value: Any) -> list[Any]:

@@ -33,10 +33,10 @@ def kind_of(job: JobSettings) -> JobKind[Any, Any]:
 
 
 def decode_job(encoded: bytes | msgspec.Raw) -> JobSettings:
-    """A job from JSON. An unknown kind or setting raises a ValueError."""
+    """A job from JSON. An unknown kind or setting raises an InputError."""
     try:
         kind = kind_named(msgspec.json.decode(encoded, type=_Tag).kind)
         job: JobSettings = msgspec.json.decode(encoded, type=kind.settings)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"its job is malformed ({error})") from None
     return job
