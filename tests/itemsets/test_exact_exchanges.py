@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from hushmine.feedback import Feedback
-from hushmine.jobs.itemsets import hashes, screening
+from hushmine.jobs.itemsets import screening
+from hushmine.jobs.itemsets.catalog import ITEMS
 from hushmine.jobs.itemsets.program import mine
+from hushmine.jobs.names import hashes
 from hushmine.privacy.openings import Opening
 from hushmine.secure import threshold
 from hushmine.secure.joint import LoneJoint
@@ -69,7 +71,7 @@ def test_counts_on_either_side_of_every_carry(bound):
 def test_the_search_finds_the_frequent_hashes_however_many(items, common):
     own = hashes.keyed_hashes([b"%d" % item for item in range(items)], KEY)
     counts = np.where(np.arange(items) < common, 5, 3)
-    found = hashes.frequent_hashes(LoneJoint(), own, counts, 5, rows=5)
+    found = hashes.frequent_hashes(LoneJoint(), ITEMS, own, counts, 5, rows=5)
     assert found.tolist() == sorted(own[:common].tolist())
 
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from hushmine.errors import HushmineError, InputError, ProtocolError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.jobs.itemsets import catalog, hashes
 from hushmine.jobs.itemsets.document import fields, pooled_bytes
 from hushmine.jobs.itemsets.program import mine
 from hushmine.jobs.itemsets.support import lowest_support
+from hushmine.jobs.names import frequent, hashes
 from hushmine.secure.joint import LoneJoint
 from hushmine.secure.protocols import SumProtocol
 from hushmine.secure.rehearsal import rehearse
@@ -138,7 +138,7 @@ def test_two_names_with_one_hash_stop_the_job(monkeypatch, names):
     def colliding(encoded, key):
         return hashes.keyed_hashes([b"" if one.decode() in names else one for one in encoded], key)
 
-    monkeypatch.setattr(catalog, "keyed_hashes", colliding)
+    monkeypatch.setattr(frequent, "keyed_hashes", colliding)
     with pytest.raises(ProtocolError, match="does not match its hash"):
         mined([[[names[0]]] * 5, [[names[1]]] * 5, [["z"]]], 0.5)
 

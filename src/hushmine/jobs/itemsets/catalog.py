@@ -1,25 +1,36 @@
 """The frequent items: their pooled counts and their names, with no sign of who holds which."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from hushmine import limits
-from hushmine.data import Array, Baskets, Ints
-from hushmine.errors import InputError, ProtocolError
+from hushmine.data import Baskets, Ints
+from hushmine.errors import InputError
 from hushmine.jobs.itemsets.counting import OwnItems, item_counts
-from hushmine.jobs.itemsets.hashes import frequent_hashes, keyed_hashes, places_in
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.itemsets.support import too_much
+from hushmine.jobs.names.frequent import frequent_names
+from hushmine.jobs.names.hashes import Naming
 from hushmine.privacy.openings import Opening
-from hushmine.secure.joint import Joint, impossible
+from hushmine.secure.joint import Joint
 from hushmine.text import counted
 
 _ITEMS_IN_NOTE = 10
+HASH_PREFIXES = Opening(
+    "hash prefixes",
+    "Which beginnings of the items' coded names are common. A member who guesses a rare item's "
+    "name can sometimes tell from this that someone holds it.",
+)
 ITEM_COUNTS = Opening("item counts", "The pooled count of each frequent item.")
 ITEM_NAMES = Opening(
     "item names", "The names of the items that are frequent in the pooled data, and of no others."
+)
+ITEMS = Naming(
+    HASH_PREFIXES,
+    ITEM_COUNTS,
+    ITEM_NAMES,
+    lambda: too_much(f"more than {limits.MAX_FREQUENT_ITEMS:,} items are frequent"),
 )
 
 
@@ -39,15 +50,9 @@ def frequent_items(
     threshold = job.min_support.of(rows)
     own_counts = item_counts(baskets)
     own_names = _encoded_names(baskets)
-    own_hashes = keyed_hashes(own_names, name_key)
-
-    hashes = frequent_hashes(joint, own_hashes, own_counts, threshold, rows)
-    held, places = places_in(hashes, own_hashes)
-    holding = _Holding(places, own_counts[held], [own_names[item] for item in held.tolist()])
-    counts, lengths = _open_counts_and_lengths(joint, holding, len(hashes), threshold, rows)
-    keys = _open_names(joint, holding, counts, lengths)
-    if not np.array_equal(keyed_hashes([key.encode() for key in keys], name_key), hashes):
-        raise _mixed_names()
+    keys, counts, held, places = frequent_names(
+        joint, ITEMS, own_names, own_counts, threshold, rows, name_key
+    )
 
     spellings = list(keys)
     for item, place in zip(held.tolist(), places.tolist(), strict=True):
@@ -62,77 +67,6 @@ def frequent_items(
     return Catalog(
         [keys[place] for place in order], [spellings[place] for place in order], counts[order], own
     )
-
-
-class _Holding(NamedTuple):
-    """The frequent items that this member has. For the others it enters zeros."""
-
-    places: Ints
-    counts: Ints
-    names: Sequence[bytes]
-
-    @property
-    def lengths(self) -> Ints:
-        return np.fromiter(map(len, self.names), np.int64, len(self.names))
-
-
-def _open_counts_and_lengths(
-    joint: Joint, holding: _Holding, items: int, threshold: int, rows: int
-) -> tuple[Ints, Ints]:
-    own = np.zeros((items, 2), np.int64)
-    np.add.at(own, holding.places, np.c_[holding.counts, holding.counts * holding.lengths])
-    counts, weighted_lengths = joint.sum(
-        own,
-        bound=rows * limits.MAX_ITEM_BYTES,
-        opening=ITEM_COUNTS,
-        describe=lambda total: {
-            "values": total[:, 0].tolist(),
-            "name_lengths": (total[:, 1] // total[:, 0].clip(1)).tolist(),
-        },
-    ).T
-    if np.any(counts < threshold) or np.any(counts > rows):
-        raise impossible("item counts")
-    return counts, _divided(weighted_lengths, counts, limits.MAX_ITEM_BYTES)
-
-
-def _open_names(joint: Joint, holding: _Holding, counts: Ints, lengths: Ints) -> list[str]:
-    """The sum of count x byte, divided by the pooled count, is the byte whoever holds the item."""
-    own_lengths = holding.lengths
-    edges = np.r_[0, np.cumsum(lengths)]
-    own_bytes = np.frombuffer(b"".join(holding.names), np.uint8)
-    shifts = edges[holding.places] - (np.cumsum(own_lengths) - own_lengths)
-    own = np.zeros(edges[-1], np.int64)
-    targets = np.repeat(shifts, own_lengths) + np.arange(len(own_bytes))
-    # To stop at a wrong length would show who holds the item. All stop at the wrong name instead.
-    fits = np.repeat(own_lengths == lengths[holding.places], own_lengths)
-    np.add.at(own, targets[fits], (own_bytes * np.repeat(holding.counts, own_lengths))[fits])
-
-    def decode(total: Array) -> list[str]:
-        text = _divided(total, np.repeat(counts, lengths), 255).astype(np.uint8).tobytes()
-        return [text[start:end].decode(errors="replace") for start, end in pairwise(edges.tolist())]
-
-    total = joint.sum(
-        own,
-        bound=255 * int(counts.max(initial=0)),
-        opening=ITEM_NAMES,
-        describe=lambda total: {"names": decode(total)},
-    )
-    return decode(total)
-
-
-def _divided(totals: Ints, counts: Ints, largest: int) -> Ints:
-    quotients, remainders = np.divmod(totals, counts)
-    if remainders.any() or np.any(quotients > largest):
-        raise _mixed_names()
-    return quotients
-
-
-def _mixed_names() -> ProtocolError:
-    cause = (
-        "a frequent item's name does not match its hash: a member broke the protocol or, against "
-        "all odds, two names have the same 64-bit hash"
-    )
-    return ProtocolError(f"Stopped, because {cause}.", public=cause)
 
 
 def _encoded_names(baskets: Baskets) -> list[bytes]:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from hushmine.data import Baskets
 from hushmine.jobs.itemsets import document
-from hushmine.jobs.itemsets.catalog import ITEM_COUNTS, ITEM_NAMES
-from hushmine.jobs.itemsets.hashes import HASH_PREFIXES
+from hushmine.jobs.itemsets.catalog import HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES
 from hushmine.jobs.itemsets.program import ITEMSET_COUNTS, mine
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.screening import FREQUENT_CANDIDATES, PAIR_RUNS

@@ -6,23 +6,18 @@ once. The digits that pass spell a few whole hashes, and the last test keeps the
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hushmine import limits
 from hushmine.data import Array, Ints
-from hushmine.jobs.itemsets.support import too_much
+from hushmine.errors import InputError
 from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Describe, Joint, impossible
 
-HASH_PREFIXES = Opening(
-    "hash prefixes",
-    "Which beginnings of the items' coded names are common. A member who guesses a rare item's "
-    "name can sometimes tell from this that someone holds it.",
-)
 _HASH_BITS = 64
 _FIRST_BITS = 16
 _BYTE, _DIGIT_BITS = 8, 4
@@ -32,6 +27,15 @@ _FEW_PREFIXES = 400
 # So many may be prefixes under which a great many rare items add up. They would in each digit too.
 _CROWDED_PREFIXES = 2**13
 _MAX_SPELLED = 2**24
+
+
+class Naming(NamedTuple):
+    """What a job calls the steps that find its names, and what it says if there are too many."""
+
+    prefixes: Opening
+    counts: Opening
+    names: Opening
+    too_many: Callable[[], InputError]
 
 
 def keyed_hashes(names: Sequence[bytes], key: bytes) -> Array:
@@ -52,11 +56,13 @@ def places_in(ordered: Array, values: Array) -> tuple[Array, Array]:
     return present, places[present]
 
 
-def frequent_hashes(joint: Joint, hashes: Array, counts: Ints, threshold: int, rows: int) -> Array:
+def frequent_hashes(
+    joint: Joint, naming: Naming, hashes: Array, counts: Ints, threshold: int, rows: int
+) -> Array:
     """In rising order. Every size here follows from bits that were opened before it."""
     order = np.argsort(hashes)
     counts = counts[order].astype(np.min_scalar_type(max(rows, int(counts.sum()))))
-    search = _Search(joint, threshold, rows, hashes[order], counts)
+    search = _Search(joint, naming.prefixes, threshold, rows, hashes[order], counts)
 
     known = _FIRST_BITS
     prefixes = search.longer_prefixes(np.zeros(1, np.uint64), 0, known, 1)
@@ -64,23 +70,24 @@ def frequent_hashes(joint: Joint, hashes: Array, counts: Ints, threshold: int, r
         bits = _BYTE if len(prefixes) > _CROWDED_PREFIXES else _DIGIT_BITS
         prefixes = search.longer_prefixes(prefixes, known, bits, _BYTE // bits)
         known += _BYTE
-    _require_few(len(prefixes))
+    _require_few(len(prefixes), naming)
     digits = (_HASH_BITS - known) // _DIGIT_BITS
     found = search.test_whole(search.longer_prefixes(prefixes, known, _DIGIT_BITS, digits))
-    _require_few(len(found))
+    _require_few(len(found), naming)
     return found
 
 
 @dataclass(frozen=True)
 class _Search:
     joint: Joint
+    opening: Opening
     threshold: int
     rows: int
     hashes: Array
     counts: Array
 
     def longer_prefixes(self, prefixes: Array, known: int, bits: int, digits: int) -> Array:
-        return _spell(prefixes, self.test_digits(prefixes, known, bits, digits), bits)
+        return _spell(prefixes, self.test_digits(prefixes, known, bits, digits), bits, self.opening)
 
     def test(self, totals: Array, describe: Describe) -> Array:
         """Items under one prefix can outnumber the baskets, so a member's total is capped there.
@@ -90,7 +97,7 @@ class _Search:
         np.minimum(totals, self.rows, out=totals)
         bound = self.joint.size * self.rows
         return self.joint.at_least(
-            totals, self.threshold, bound=bound, opening=HASH_PREFIXES, describe=describe
+            totals, self.threshold, bound=bound, opening=self.opening, describe=describe
         )
 
     def test_digits(self, prefixes: Array, known: int, bits: int, digits: int) -> Array:
@@ -126,7 +133,7 @@ class _Search:
         return found
 
 
-def _spell(prefixes: Array, digits: Array, bits: int) -> Array:
+def _spell(prefixes: Array, digits: Array, bits: int, opening: Opening) -> Array:
     """Each prefix followed by every combination of its digits that passed, in rising order."""
     origins = np.arange(len(prefixes))
     for passed in digits:
@@ -134,7 +141,7 @@ def _spell(prefixes: Array, digits: Array, bits: int) -> Array:
         choices = np.bincount(flat >> bits, minlength=len(passed))
         repeats = choices[origins]
         if repeats.sum() > _MAX_SPELLED:
-            raise impossible(HASH_PREFIXES.name)
+            raise impossible(opening.name)
         shifts = (np.cumsum(choices) - choices)[origins] - (np.cumsum(repeats) - repeats)
         picked = flat[np.repeat(shifts, repeats) + np.arange(repeats.sum())]
         values = (picked & ((1 << bits) - 1)).astype(np.uint64)
@@ -142,9 +149,9 @@ def _spell(prefixes: Array, digits: Array, bits: int) -> Array:
     return prefixes
 
 
-def _require_few(items: int) -> None:
+def _require_few(items: int, naming: Naming) -> None:
     if items > limits.MAX_FREQUENT_ITEMS:
-        raise too_much(f"more than {limits.MAX_FREQUENT_ITEMS:,} items are frequent")
+        raise naming.too_many()
 
 
 def _hex(value: int, bits: int) -> str:

@@ -1,0 +1,1 @@
+"""Finding the frequent names, of items or of levels, in an exact job."""
