@@ -25,13 +25,13 @@ if __name__ == "__main__":
         import hushmine.net.relay  # noqa: F401
 
 from hushmine.errors import HushmineError, InputError
-from hushmine.group import letters, transitions
+from hushmine.group import inbox, letters, recaps, transitions
 from hushmine.group.client import greeting
-from hushmine.group.consent import sheet
 from hushmine.group.consent.shares import Rule, Share
 from hushmine.group.membership import codes
+from hushmine.group.running import status
 from hushmine.group.storage.identity import Identity
-from hushmine.group.storage.state import Membership, State
+from hushmine.group.storage.state import Membership, State, Unsigned
 from hushmine.group.storage.store import Snapshot, now
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
@@ -86,10 +86,21 @@ def _request(job):
         expires=now() + 86_400,
         submitted=True,
         timeout=5.0,
+        protocol=letters.PROTOCOL,
     )
 
 
 REQUEST = _request(msgspec.json.encode(_JOBS[0]))
+
+
+_SIGNED_ID = "ab" * 8
+_RECAP = letters.Recap(
+    made=2,
+    requests={REQUEST.id: (1, "running"), "cd" * 8: (0, "approved")},
+    unsigned=[_SIGNED_ID],
+    checkpoint=letters.Checkpoint(3, b"sealed"),
+    serials_held={0: 4},
+)
 
 
 @cache
@@ -154,16 +165,20 @@ def letters_(data):
     )
     membership = Membership(ROSTER.group_id, "ws://127.0.0.1", bytes(32))
     state = State(membership=membership, confirmed=ROSTER.head, shares={"d": share})
+    state.unsigned[_SIGNED_ID] = Unsigned(bytes(32), [one.key for one in ROSTER.members], 2**34)
     snapshot = Snapshot(
         SimpleNamespace(identity=NORTH, folder=Path(_scratch().name)), state, ROSTER
     )
-    transitions.read(snapshot, data)
+    inbox.read(snapshot, data)
     for letter in (REQUEST, msgspec.Raw(data), _request(data)):
-        transitions.read(snapshot, letters.seal(letter, SOUTH, ROSTER, ROSTER.members[0]))
+        inbox.read(snapshot, letters.seal(letter, SOUTH, ROSTER, ROSTER.members[0]))
         transitions.review(snapshot)
     for tracked in state.requests.values():
-        sheet.describe(snapshot, tracked)
+        status.describe(snapshot, tracked)
         assert tracked.stage != "running"
+    # Only this member can make its checkpoint, and only all members a result's signatures.
+    assert state.checkpoint_serial == 0 and _SIGNED_ID in state.unsigned
+    recaps.with_recap(snapshot, state.offers[NORTH.key])
     # What cannot be read back would lock the member out of its own state.
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(state), type=State) == state
 
@@ -206,6 +221,9 @@ TARGETS = {
                 wire.Append(1, DEPARTURE),
                 wire.Invite(2, wire.Pass(VOUCHER, b"parcel")),
                 wire.Post(3, {1: b"letter", 2: b"letter"}, standing=True),
+                wire.ListInvitations(4),
+                wire.Withdraw(5, [bytes(32)]),
+                wire.Done(4, (VOUCHER,)),
                 wire.Collected([1, 2]),
                 wire.Attach(bytes(8)),
                 wire.Welcome(ROSTER.entries, wire.Pass(VOUCHER, b"")),
@@ -214,16 +232,19 @@ TARGETS = {
             ),
         ],
     ),
-    "packets": (packets, [bytes([1, 4, 1, 2, 0, 0, 1, 0, 1, 2, 4, 2, 2, 2, 1, 2, 0, 0])]),
+    "packets": (packets, [bytes([1, 4, 1, 1, 2, 0, 0, 1, 0, 1, 2, 4, 0, 2, 2, 0, 0, 2, 0, 0])]),
     "letters": (
         letters_,
         [
             *map(msgspec.json.encode, _JOBS),
             *_packed(
                 _request(msgspec.json.encode(_JOBS[2])),
-                letters.Approval(REQUEST.id),
+                letters.Approval(REQUEST.id, letters.PROTOCOL),
                 letters.Call(REQUEST.id),
                 letters.Ending(REQUEST.id, "stopped the job", 4, "why"),
+                letters.Signatures(_SIGNED_ID, [bytes(64)] * 3),
+                letters.Offer(1, ROSTER.head, (), letters.PROTOCOL, _RECAP),
+                letters.Checkpoint(9, bytes(40)),
                 letters.KeyMeeting(REQUEST.id, ROSTER.head, 5),
                 letters.Offer(1, ROSTER.head, (letters.Offered("d", "table", 5, bytes(32)),)),
             ),

@@ -52,7 +52,9 @@ def test_a_shared_source_keeps_its_fingerprint(samples, monkeypatch):
 
 def test_ledger(samples):
     entries = Member.open(EXPECTED["passphrase"], samples / "north").ledger()
-    assert len(entries) == EXPECTED["ledger"] and entries[0].text == "north founded the group."
+    assert entries[0].text == "north founded the group."
+    # The request that was open has been ended since.
+    assert [one.event for one in entries[EXPECTED["ledger"] :]] == ["end"]
 
 
 def test_stored_results(samples):

@@ -9,8 +9,8 @@ import pytest
 from websockets.sync.server import serve
 
 from hushmine import limits
-from hushmine.errors import HushmineError, LostError, ProtocolError, RefusedError
-from hushmine.group import letters, transitions
+from hushmine.errors import HushmineError, LostError, ProtocolError
+from hushmine.group import inbox, letters, transitions
 from hushmine.group.member import Member
 from hushmine.group.membership.codes import parse_code
 from hushmine.net import roster as rosters
@@ -158,20 +158,19 @@ def test_a_rolled_back_or_forked_or_forged_roster_is_noticed(meddler, tmp_path):
         before = north.store.read().roster
         north.remove("west")
         meddler.meddle = showing(before.entries)
-        with pytest.raises(ProtocolError, match="older roster"):
-            north.overview()
+        assert "older roster" in north.overview().relay_error
 
         key = west.store.identity.signing_key
         revenge = rosters.departing(before, key, before.members[1].key, 0)
         meddler.meddle = showing((*before.entries, revenge))
+        assert "contradicts" in north.overview().relay_error
         with pytest.raises(ProtocolError, match="contradicts"):
-            north.overview()
+            north.invite("east")
 
         meddler.meddle = showing(
             (*before.entries, msgspec.structs.replace(revenge, signature=bytes(64)))
         )
-        with pytest.raises(RefusedError, match="signature is wrong"):
-            south.overview()
+        assert "signature is wrong" in south.overview().relay_error
         assert south.store.read().roster == before
 
 
@@ -197,8 +196,7 @@ def test_members_who_are_shown_different_rosters_compute_nothing(relay, meddler,
 def test_a_relay_that_sends_nonsense_gives_an_error(meddler, tmp_path):
     with Group(tmp_path, meddler.url, names=["north"]) as group:
         meddler.meddle = lambda message: [message[:-3]]
-        with pytest.raises(ProtocolError, match="malformed"):
-            group.sites[0].member.overview()
+        assert "malformed" in group.sites[0].member.overview().relay_error
 
 
 def test_a_letters_length_does_not_tell_an_approval_from_a_denial(group):
@@ -232,7 +230,7 @@ def test_a_letter_that_is_repeated_and_never_answered_does_not_pile_up_answers(g
     with south.member.store.change() as snapshot:
         sealed = letters.seal(request, north.member.store.identity, snapshot.roster, snapshot.me)
         for _ in range(3):
-            transitions.read(snapshot, sealed)
+            inbox.read(snapshot, sealed)
     assert len(snapshot.state.outbox) == 1
 
 

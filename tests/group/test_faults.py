@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 import pytest
 
-from hushmine.errors import LostError, RefusedError
+from hushmine.errors import InputError, LostError, RefusedError
 from hushmine.feedback import Feedback
 from hushmine.group.client import RelayClient
-from hushmine.group.consent import sharing
+from hushmine.group.consent import loading
 from hushmine.group.running import runner
 from hushmine.group.running.meeting import Meeting
 from tests.group.middlemen import Wire
@@ -85,8 +85,8 @@ def test_nobody_keeps_a_result_that_one_member_does_not_share(willing, monkeypat
     north, south, west = willing
     servers, run = willing.serve_here(south, west), runner.run_in_group
 
-    def astray_at_west(job, data, joint, name_key):
-        result = run(job, data, joint, name_key)
+    def astray_at_west(job, data, joint, *rest):
+        result = run(job, data, joint, *rest)
         drift = 1e-9 * (joint.channels.seat == 2)
         return replace(
             result, found=msgspec.structs.replace(result.found, sse=result.found.sse + drift)
@@ -144,14 +144,14 @@ def test_a_lost_member_ends_the_job_for_all_by_name_and_the_next_job_works(willi
 
 def test_a_killed_requester_ends_the_job_for_the_others(willing, monkeypatch):
     north, south, west = willing
-    servers, reading, load = willing.serve_here(south, west), threading.Event(), sharing.load
+    servers, reading, load = willing.serve_here(south, west), threading.Event(), loading.load
 
     def kill_north_first(*arguments):
         reading.set()
         requester.popen.wait()
         return load(*arguments)
 
-    monkeypatch.setattr(sharing, "load", kill_north_first)
+    monkeypatch.setattr(loading, "load", kill_north_first)
     requester = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--timeout", 3)
     willing.callback(requester.kill)
     assert reading.wait(60), requester.output
@@ -165,7 +165,7 @@ def test_a_member_that_reads_or_computes_for_long_is_not_taken_for_dead(willing,
     north, south, west = willing
     willing.serve_here(south, west)
     north.run()
-    load = sharing.load
+    load = loading.load
 
     def slow_at_west(store, *arguments):
         time.sleep(3 * (store is west.member.store))
@@ -176,7 +176,7 @@ def test_a_member_that_reads_or_computes_for_long_is_not_taken_for_dead(willing,
         while time.monotonic() < end:
             pass
 
-    monkeypatch.setattr(sharing, "load", slow_at_west)
+    monkeypatch.setattr(loading, "load", slow_at_west)
     assert north.run(feedback=at_openings({2: compute}), timeout=2).found.rows == 360
 
 
@@ -223,10 +223,11 @@ def test_a_disk_that_fills_ends_the_job_with_a_cause_and_loses_nothing(willing):
     def fill():
         process.rlimit(psutil.RLIMIT_FSIZE, (0, endless))
 
-    north.run(feedback=at_openings({2: fill}))  # West signs, and then cannot keep the result.
+    with pytest.raises(InputError, match="west stopped the job: it cannot read or write"):
+        north.run(feedback=at_openings({2: fill}))
     with pytest.raises(LostError, match="west"):
         north.run(timeout=2)
-    assert not west.member.results() and not list(west.home.rglob("*.new"))
+    assert not north.member.results() and not list(west.home.rglob("*.new"))
 
     process.rlimit(psutil.RLIMIT_FSIZE, (endless, endless))
     assert pooled(north.run()) == expected

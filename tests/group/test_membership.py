@@ -8,7 +8,7 @@ import pytest
 
 from hushmine.errors import HushmineError, LostError, RefusedError
 from hushmine.group.member import Member
-from hushmine.group.membership import enrollment
+from hushmine.group.membership import enrollment, invitations, roster_changes
 from hushmine.group.membership.codes import parse_code
 from hushmine.group.running import meeting
 from hushmine.group.storage import store
@@ -55,7 +55,7 @@ def test_an_invitation_works_once_and_survives_a_mail_program(group, at, tmp_pat
 
 def test_an_expired_invitation_is_refused(group, at, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(enrollment, "now", lambda: int(time.time()) - 8 * 86_400)
+        patch.setattr(invitations, "now", lambda: int(time.time()) - 8 * 86_400)
         code = group.sites[0].member.invite("east")
     refused(at(tmp_path / "east", "join", code), "expired")
 
@@ -71,7 +71,7 @@ def test_a_join_backdated_with_the_relays_help_cannot_be_confirmed(group):
         roster, east.signing_key, east.person("east"), voucher, ticket, long_ago
     )
     with north.store.change() as snapshot:
-        enrollment.transitions.adopt_roster(snapshot, [*roster.entries, entry])
+        roster_changes.adopt(snapshot, [*roster.entries, entry])
     with pytest.raises(RefusedError, match="east joined after its invitation had expired"):
         group.sites[0].trust()
 

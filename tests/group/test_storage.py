@@ -9,8 +9,8 @@ import time
 
 import numpy as np
 import pytest
-from hushmine.group.consent.checksum import fingerprint_of
 
+from hushmine.checksum import fingerprint_of
 from hushmine.group.member import Member
 from hushmine.group.storage import home
 from hushmine.sources import read_baskets, read_table
@@ -20,7 +20,7 @@ from tests.sources.test_databases import PASSWORD, postgresql  # noqa: F401
 # Dies at the nth call of the system calls that a change is made of, halfway through a write.
 _DYING = """
 import os, sys
-from hushmine.group import transitions
+from hushmine.group.membership import roster_changes
 from hushmine.group.storage import home
 from hushmine.group.member import Member
 from hushmine.net import roster
@@ -43,7 +43,7 @@ for calls_left in range(1, 100):
             snapshot.log("share", "second")
             if gone := snapshot.roster.named("west"):
                 entry = roster.departing(snapshot.roster, store.identity.signing_key, gone.key, 5)
-                transitions.adopt_roster(snapshot, [*snapshot.roster.entries, entry])
+                roster_changes.adopt(snapshot, [*snapshot.roster.entries, entry])
         os._exit(0)
     status = os.waitpid(child, 0)[1]
     print(os.waitstatus_to_exitcode(status), flush=True)

@@ -23,7 +23,7 @@ from hushmine.sources import Reading, ReadOptions, read_baskets, read_table, sou
 from hushmine.text import canonical
 
 if TYPE_CHECKING:
-    from hushmine.group.member import Member
+    from hushmine.group import Member
 
 JobT = TypeVar("JobT", bound=JobSettings)
 

@@ -16,7 +16,7 @@ from hushmine.selection import Selection
 from hushmine.sources import ReadOptions
 
 if TYPE_CHECKING:
-    from hushmine.group.member import Member
+    from hushmine.group import Member
 
 _log = logging.getLogger("hushmine")
 _EVERYTHING = Selection()

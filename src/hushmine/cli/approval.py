@@ -10,7 +10,7 @@ import msgspec
 from hushmine.cli.login import login, warn_if_offline
 from hushmine.cli.plan import show_sheet
 from hushmine.cli.terminal import note, say
-from hushmine.group.consent.sheet import RequestInfo
+from hushmine.group import RequestInfo
 
 
 @click.command()

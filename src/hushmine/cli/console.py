@@ -14,8 +14,7 @@ from hushmine.cli.terminal import note, say
 from hushmine.console.keeper import Keeper
 from hushmine.console.logins import Logins
 from hushmine.console.web import listening
-from hushmine.group.member import Member
-from hushmine.group.storage.home import find_home
+from hushmine.group import Member, find_home
 
 _DEFAULT_PORT = 8766
 

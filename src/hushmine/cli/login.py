@@ -1,18 +1,17 @@
 """Opening this machine's member."""
 
 from hushmine.cli.terminal import note
-from hushmine.group import Member, find_home, find_passphrase
-from hushmine.group.storage import identity
+from hushmine.group import Member, find_passphrase
 
 
 def passphrase() -> str:
-    """A new one, if this home has no keys yet."""
-    return find_passphrase(is_new=not identity.exists(find_home()))
+    """A new one, if this home holds no member yet."""
+    return find_passphrase(is_new=not Member.exists())
 
 
 def login() -> Member:
-    identity.require(find_home())
-    return Member.open(passphrase())
+    Member.require()
+    return Member.open(find_passphrase())
 
 
 def warn_if_offline(member: Member, *, changed: bool = False) -> None:

@@ -26,6 +26,8 @@ _SECTIONS = {
         "relay": ("relay", "Run the server that carries a group's sealed messages"),
         "create": ("membership", "Start a group"),
         "invite": ("membership", "Make a one-use invitation code"),
+        "invitations": ("membership", "List the open invitations"),
+        "uninvite": ("membership", "Withdraw an invitation"),
         "join": ("membership", "Join a group with an invitation code"),
         "members": ("membership", "Show the roster and its fingerprints"),
         "trust": ("membership", "Confirm the current roster"),
@@ -45,6 +47,12 @@ _SECTIONS = {
         "results": ("records", "List the group's results, or show one"),
         "log": ("records", "Show and check this member's ledger"),
         "verify": ("records", "Check a result's signatures"),
+    },
+    "Looking after a member": {
+        "doctor": ("upkeep", "Check all that can keep jobs from running"),
+        "passphrase": ("upkeep", "Change the passphrase"),
+        "move": ("upkeep", "Store the relay's new address"),
+        "reconcile": ("membership", "Mend the roster after the relay was restored"),
     },
 }
 _MODULES = {name: entry[0] for section in _SECTIONS.values() for name, entry in section.items()}

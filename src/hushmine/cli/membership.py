@@ -1,4 +1,4 @@
-"""`hushmine create`, `invite`, `join`, `members`, `trust`, `leave` and `remove`."""
+"""The commands that form a group, and change its roster."""
 
 import sys
 from urllib.parse import urlsplit
@@ -10,9 +10,8 @@ from hushmine import limits
 from hushmine.cli.login import login, passphrase, warn_if_offline
 from hushmine.cli.terminal import note, print_table, say
 from hushmine.errors import InputError, LostError, RefusedError
-from hushmine.group.member import Member
-from hushmine.group.membership.codes import parse_code
-from hushmine.group.membership.enrollment import Overview
+from hushmine.group import Member, Overview, parse_code
+from hushmine.net.diagnosis import LOOPBACK
 
 _YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -24,7 +23,7 @@ _YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def create(group: str, name: str, relay: str) -> None:
     """Start a group, with this member as its first."""
     _welcome(Member.create(passphrase(), group, name, relay))
-    if urlsplit(relay).hostname in ("localhost", "127.0.0.1", "::1"):
+    if urlsplit(relay).hostname in LOOPBACK:
         note("Invitations will carry this relay address, which works on this machine only.")
     note("Next: `hushmine invite NAME` for each other member. A job needs three or more.")
 
@@ -45,6 +44,30 @@ def invite(name: str, days: float) -> None:
         f"Whoever holds this code can join as {name}, once, within {days:g} days. Send it by a "
         "way that you trust. They run: hushmine join CODE"
     )
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
+def invitations(as_json: bool) -> None:
+    """List the group's invitations that can still be used."""
+    found = login().invitations()
+    if as_json:
+        click.echo(msgspec.json.encode({"invitations": found}))
+    elif not found:
+        say("No invitation is open.")
+    else:
+        print_table(
+            ["for", "invited by", "until"],
+            [[one.name, one.invited_by, f"{one.expires:%Y-%m-%d %H:%M} UTC"] for one in found],
+        )
+
+
+@click.command()
+@click.argument("name")
+def uninvite(name: str) -> None:
+    """Withdraw the open invitations for NAME, whoever made them."""
+    login().uninvite(name)
+    note(f"The invitation for {name} is withdrawn. Its code no longer works.")
 
 
 @click.command()
@@ -100,8 +123,13 @@ def leave(yes: bool) -> None:
     member = login()
     if not yes and sys.stdin.isatty():
         _confirm("Leave the group? Coming back takes a new invitation.")
-    member.leave()
-    note("This member has left the group.")
+    if member.leave():
+        note("This member has left the group.")
+    else:
+        note(
+            "This member has left the group, but the relay could not tell the others. Ask one of "
+            "them to remove it with `hushmine remove`."
+        )
 
 
 @click.command()
@@ -114,6 +142,28 @@ def remove(name: str, yes: bool) -> None:
         _confirm("Remove this member? Coming back takes a new invitation.")
     member.remove(name)
     note(f"{name} is removed, and the group key retired. Each member now runs `hushmine trust`.")
+
+
+@click.command()
+@_YES
+def reconcile(yes: bool) -> None:
+    """Go over to the relay's roster, after a restored relay has contradicted this member's."""
+    member = login()
+    fork = member.fork()
+    if fork is None:
+        say("The relay's roster agrees with this member's. There is nothing to mend.")
+        return
+    say(f"Only here: {'; '.join(fork.only_here)}.")
+    say(f"Only at the relay: {'; '.join(fork.only_at_relay) or 'nothing'}.")
+    if fork.to_remove:
+        say(f"To be removed again: {', '.join(fork.to_remove.values())}.")
+    if fork.to_invite:
+        say(f"To leave, and join again with a new invitation: {', '.join(fork.to_invite)}.")
+    if not yes:
+        note("A dishonest relay looks the same. Ask its operator whether it was restored.")
+        _confirm("Go over to the relay's roster?")
+    member.reconcile(fork)
+    note("The rosters agree again. No job runs until you check the new one with `hushmine trust`.")
 
 
 def _confirm(question: str) -> None:

@@ -10,9 +10,7 @@ import msgspec
 from hushmine.cli.login import login
 from hushmine.cli.terminal import note, print_table, say
 from hushmine.errors import InputError
-from hushmine.group.storage import archive
-from hushmine.group.storage.archive import StoredResult
-from hushmine.group.storage.home import find_home
+from hushmine.group import Member, StoredResult
 from hushmine.text import counted
 
 
@@ -26,17 +24,17 @@ from hushmine.text import counted
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the list or the result as JSON.")
 def results(job_id: str | None, out: Path | None, as_json: bool) -> None:
-    """List the results of the group's jobs, or show one."""
+    """List the results of the group's jobs, or check one's signatures and show it."""
     member = login()
     if job_id:
-        _deliver(member.result(job_id), out, as_json)
+        _deliver(member, member.result(job_id), out, as_json)
         return
     stored = member.results()
     if out and not stored:
         raise InputError("There is no result yet. `hushmine requests` shows what is waiting.")
     records = [one.record for one in stored]
     if out:
-        _deliver(stored[0], out, as_json)
+        _deliver(member, stored[0], out, as_json)
     elif as_json:
         click.echo(msgspec.json.encode({"results": records}))
     elif not records:
@@ -51,20 +49,19 @@ def results(job_id: str | None, out: Path | None, as_json: bool) -> None:
         )
 
 
-def _deliver(stored: StoredResult, out: Path | None, as_json: bool) -> None:
+def _deliver(member: Member, stored: StoredResult, out: Path | None, as_json: bool) -> None:
     from hushmine.cli.summary import show
-    from hushmine.jobs.documents import read_result
     from hushmine.report.folder import write_folder
 
-    result = read_result(stored.document)
+    result = member.verified(stored.record.id)
     for text in stored.record.notes:
         note(text)
     if out:
         write_folder(result, out)
-        if stored.labels:
-            shutil.copyfile(stored.labels, out / archive.LABELS)
+        for table in stored.own_tables.values():
+            shutil.copyfile(table, out / table.name)
     if as_json:
-        click.echo(stored.document.read_bytes())
+        click.echo(result.document)
     else:
         show(result)
     if out:
@@ -89,13 +86,7 @@ def log(as_json: bool) -> None:
 @click.argument("result")
 def verify(result: str) -> None:
     """Check that every member signed RESULT: a result.json, its folder, or a result's id."""
-    from hushmine.group.running import attestation
-    from hushmine.jobs.documents import read_result
-
-    path, folder = Path(result), find_home()
-    if not path.exists() and result.isalnum():
-        path = archive.find(folder, result).document
-    checked = attestation.verify(read_result(path), folder)
+    checked = Member.verify(result)
     signed = checked.attestation
     say(
         f"All {len(checked.signers)} signatures are valid: job {signed.job_id} of the group "

@@ -10,7 +10,7 @@ from hushmine.cli.login import login, warn_if_offline
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import live_feedback, note, print_table, say
-from hushmine.group.consent.shares import KIND_WORDS
+from hushmine.group import KIND_WORDS
 from hushmine.sources import ReadOptions
 
 

@@ -14,10 +14,7 @@ from hushmine.console.form import Form
 from hushmine.console.keeper import BusyError, Keeper
 from hushmine.console.logins import Login, Logins
 from hushmine.errors import HushmineError, LostError, RefusedError
-from hushmine.group.consent.shares import KIND_WORDS
-from hushmine.group.consent.sheet import RequestInfo
-from hushmine.group.member import Member
-from hushmine.group.membership.enrollment import Overview
+from hushmine.group import KIND_WORDS, Member, Overview, RequestInfo
 from hushmine.report.templating import REPORT, environment
 from hushmine.text import printable
 

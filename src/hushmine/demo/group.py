@@ -15,11 +15,11 @@ from typing import Any
 
 from hushmine.demo import synthetic
 from hushmine.errors import HushmineError, LostError
-from hushmine.group.consent.policy import reads
-from hushmine.group.member import Member
+from hushmine.group import Member
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.jobs.run import run_local
 from hushmine.jobs.settings import JobSettings
@@ -81,7 +81,9 @@ def demo_group(
             processes.append(stack.enter_context(_process(["serve"], settings)))
         # Kernels are loaded at first use. Rehearsing compiles them here, once, for all processes.
         rehearsals = {
-            name: run_local(job, [one.load(name, reads(job)).data for one in members.values()])
+            name: run_local(
+                job, [one.load(name, kind_of(job).reads).data for one in members.values()]
+            )
             for name, job in JOBS.items()
         }
         _await(members[NAMES[0]], serving, processes)

@@ -7,14 +7,16 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from hushmine import limits
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, local_failure
-from hushmine.group import letters, transitions
+from hushmine.group import inbox, letters, recaps, transitions
+from hushmine.group.membership import roster_changes
 from hushmine.group.storage.state import Outgoing
-from hushmine.group.storage.store import Snapshot, Store
+from hushmine.group.storage.store import Snapshot, Store, now
 from hushmine.net import wire
 from hushmine.net.connection import Connection, Event, refused
 from hushmine.net.relay_link import RelayLink
@@ -42,6 +44,20 @@ def relay_url(stored: str) -> str:
     return os.environ.get("HUSHMINE_RELAY") or stored
 
 
+def expect(connection: Connection, kind: Any, stale_before: int = 0) -> Any:
+    """The next message of this kind, on a connection that no `RelayClient` reads."""
+    with contextlib.suppress(queue.Empty):
+        for _ in range(limits.MAX_ROSTER_ENTRIES):
+            event = connection.events.get(timeout=ANSWER_SECONDS)
+            if isinstance(event, kind):
+                return event
+            if isinstance(event, LostError):
+                raise event
+            if isinstance(event, wire.Refusal) and event.ticket not in range(stale_before):
+                raise refused(event)
+    raise LostError("The relay does not answer.")
+
+
 def _gone_offline() -> LostError:
     return LostError("This member has gone offline.", public="it has gone offline")
 
@@ -66,6 +82,7 @@ class RelayClient:
         self._calls: dict[int, wire.Call] = {}
         self._answers: dict[int, wire.Done | wire.Refusal] = {}
         self._posted: set[int] = set()
+        self._recaps = recaps.Schedule()
         self._closing = False
         self._pokes = self._pokes_served = 0
         self._changed = threading.Condition()
@@ -83,8 +100,17 @@ class RelayClient:
         self._thread.join(ANSWER_SECONDS)
         self._connection.__exit__()
 
+    @property
+    def challenge(self) -> wire.Challenge | None:
+        """What the relay last said about itself."""
+        return self._connection.challenge
+
+    @property
+    def relay_knows_withdrawal(self) -> bool:
+        return self.challenge is not None and self.challenge.revision >= 2
+
     def poke(self) -> None:
-        """The state was changed by this process: review them now."""
+        """The state was changed by this process: review it now."""
         with self._changed:
             self._pokes += 1
         self._connection.events.put(None)
@@ -121,7 +147,7 @@ class RelayClient:
         self.call(lambda ticket: wire.Post(ticket, {}, standing=False))
         self.sync()
 
-    def call(self, make: Callable[[int], wire.Call]) -> None:
+    def call(self, make: Callable[[int], wire.Call]) -> wire.Done:
         """Have the relay do something. `make` is given the call's ticket."""
         ticket = secrets.randbits(62)
         self._calls[ticket] = make(ticket)
@@ -134,6 +160,7 @@ class RelayClient:
             raise self.trouble or self._no_answer()
         if isinstance(answer, wire.Refusal):
             raise refused(answer)
+        return answer
 
     def post_unrecorded(self, letter: letters.Letter) -> None:
         """For when the state cannot be written, as on a full disk. It is tried once."""
@@ -161,7 +188,7 @@ class RelayClient:
         return greeting(key, roster.group_id, roster.entries, serving=bool(self._on_change))(nonce)
 
     def _no_answer(self) -> LostError:
-        url = relay_url(self.snapshot.membership.relay)
+        url = self._connection.url
         return LostError(f"The relay at {url} does not answer.", public="it cannot reach the relay")
 
     def _work(self) -> None:
@@ -191,18 +218,23 @@ class RelayClient:
             self._connection.__exit__()
 
     def _review(self, events: list[Event]) -> None:
+        collected: list[int] = []
         with self.store.change() as snapshot:
             for event in events:
-                _enter(snapshot, event)
-            transitions.review(snapshot)
+                self._enter(snapshot, event, collected)
+            # A letter that is still waiting may show that this folder was restored.
+            has_read_all = self.online or any(isinstance(one, wire.Presence) for one in events)
+            transitions.review(snapshot, may_approve=has_read_all)
         self.snapshot = snapshot
         snapshot.me  # noqa: B018 - raises for a former member, now that its departure is on record
         if self.online:
             self.trouble = None
         for event in events:
             self._note(event)
-        if serials := [event.serial for event in events if isinstance(event, wire.Delivery)]:
-            self._connection.send(wire.Collected(serials))
+        if collected:
+            self._connection.send(wire.Collected(collected))
+        if (url := relay_url(snapshot.membership.relay)) != self._connection.url:
+            self._connection.move(url)
         for job_id, link in list(self._links.items()):
             if (tracked := snapshot.state.requests.get(job_id)) and tracked.stage == "ended":
                 link.fail(transitions.error_of(tracked))
@@ -211,6 +243,25 @@ class RelayClient:
             if self.online and not self.trouble and ticket not in self._posted:
                 self._posted.add(ticket)
                 self._post(ticket, outgoing)
+        if self.online and self._recaps.is_due(snapshot):
+            offer = snapshot.state.offers[snapshot.me.key]
+            self._post(0, Outgoing(offer, [one.number for one in snapshot.roster.members]))
+
+    def _enter(self, snapshot: Snapshot, event: Event, collected: list[int]) -> None:
+        if isinstance(event, wire.Welcome | wire.RosterNews):
+            roster_changes.adopt(snapshot, event.roster)
+            if isinstance(event, wire.Welcome):
+                self._recaps = recaps.Schedule()
+        elif isinstance(event, wire.Done):
+            snapshot.state.outbox.pop(event.ticket, None)
+        elif isinstance(event, wire.Presence) and snapshot.is_member:
+            self._recaps.note_all_read(snapshot)
+        elif isinstance(event, wire.Delivery) and snapshot.is_member:
+            sender, letter = inbox.read(snapshot, event.letter) or (None, None)
+            if not isinstance(letter, letters.Offer):
+                collected.append(event.serial)
+            elif sender is snapshot.me:
+                self._recaps.may_be_lost = False
 
     def _note(self, event: Event) -> None:
         if isinstance(event, LostError):
@@ -219,6 +270,9 @@ class RelayClient:
             self._posted.clear()
             for call in list(self._calls.values()):
                 self._connection.send(call)
+            withdrawn = [key for key, end in self.snapshot.state.withdrawn.items() if end > now()]
+            if withdrawn and self.relay_knows_withdrawal:  # A restore may have brought them back.
+                self._connection.send(wire.Withdraw(0, withdrawn[-limits.MAX_INVITATIONS :]))
         elif isinstance(event, wire.Presence):
             self.online, self.serving, self.trouble = True, event.serving, None
         elif isinstance(event, wire.Done | wire.Refusal) and event.ticket in self._calls:
@@ -231,18 +285,11 @@ class RelayClient:
 
     def _post(self, ticket: int, outgoing: Outgoing) -> None:
         roster, letter = self.snapshot.roster, outgoing.letter
+        if isinstance(letter, letters.Offer):
+            letter = recaps.with_recap(self.snapshot, letter)
         sealed = {
             one.number: letters.seal(letter, self.store.identity, roster, one)
             for one in roster.members
             if one.number in outgoing.readers
         }
         self._connection.send(wire.Post(ticket, sealed, isinstance(letter, letters.Offer)))
-
-
-def _enter(snapshot: Snapshot, event: Event) -> None:
-    if isinstance(event, wire.Welcome | wire.RosterNews):
-        transitions.adopt_roster(snapshot, event.roster)
-    elif isinstance(event, wire.Delivery) and snapshot.is_member:
-        transitions.read(snapshot, event.letter)
-    elif isinstance(event, wire.Done):
-        snapshot.state.outbox.pop(event.ticket, None)

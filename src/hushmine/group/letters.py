@@ -15,13 +15,21 @@ from hushmine.group.storage.identity import Identity
 from hushmine.net.padding import largest_class_within, size_class
 from hushmine.net.roster import Enrolled, Roster
 from hushmine.net.signatures import Digest, Key, Signature, Time, parse, sign, verifies
-from hushmine.net.wire import JOB_ID_BYTES
+from hushmine.net.wire import JOB_ID_BYTES, Number
 
 Id = Annotated[str, msgspec.Meta(pattern=rf"\A[0-9a-f]{{{2 * JOB_ID_BYTES}}}\Z")]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
 How = Literal["refused the job", "denied the request", "stopped the job", "withdrew the request"]
 
+Trouble = Literal["changed", "unreadable"]
+Progress = Literal["undecided", "approved", "running"]
+Serial = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+PROTOCOL = 2
+"""Raise it when members of two releases could no longer run a job together. Release 0.1 spoke 1,
+and did not say so. It skips fields and letters that it does not know."""
 MAX_CAUSE = 2000
+MAX_CHECKPOINT_BYTES = 2**21
 OVERHEAD = 1024
 """Before padding, a request is at most this much longer than its job."""
 _SEALING_BYTES = 128  # What HPKE and the relay's message add for each reader, and to spare.
@@ -30,7 +38,7 @@ _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM
 _INFO = b"hushmine/1/letter"
 
 
-class Request(msgspec.Struct, frozen=True, kw_only=True, tag=True):
+class Request(msgspec.Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
     nonce: Key
     requester: Key
     roster_head: Digest
@@ -42,10 +50,13 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     submitted: bool
     """If not, the requester is waiting now."""
     timeout: Annotated[float, msgspec.Meta(gt=0, le=limits.MAX_TIMEOUT)]
+    protocol: int = 1
 
     @property
     def digest(self) -> bytes:
-        return hashlib.sha256(msgspec.msgpack.encode(self)).digest()
+        """Without `protocol`, so that every release knows a request by the same id."""
+        common = msgspec.structs.replace(self, protocol=1)
+        return hashlib.sha256(msgspec.msgpack.encode(common)).digest()
 
     @property
     def id(self) -> str:
@@ -54,6 +65,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, tag=True):
 
 class Approval(msgspec.Struct, frozen=True, tag=True):
     id: Id
+    protocol: int = 1
 
 
 class Call(msgspec.Struct, frozen=True, tag=True):
@@ -83,17 +95,53 @@ class Offered(msgspec.Struct, frozen=True, array_like=True):
     min_cell: Annotated[int, msgspec.Meta(ge=1, le=limits.MAX_MIN_CELL)]
     columns: Digest
     """Enough to see whether two members have the same columns."""
+    trouble: Trouble | None = None
+
+
+class Checkpoint(msgspec.Struct, frozen=True, tag=True):
+    """A member's totals, sealed to itself. As a letter, it is being handed back."""
+
+    serial: Serial
+    sealed: Annotated[bytes, msgspec.Meta(max_length=MAX_CHECKPOINT_BYTES)]
+
+
+class Signatures(msgspec.Struct, frozen=True, tag=True):
+    """For a member that signed a result, and was cut off before it had everyone's signature."""
+
+    id: Id
+    signatures: Annotated[list[Signature], msgspec.Meta(max_length=limits.MAX_MEMBERS)]
+
+
+class Recap(msgspec.Struct, frozen=True, kw_only=True):
+    """Where the sender stands."""
+
+    made: Serial
+    requests: dict[Id, tuple[Number, Progress]]
+    """Those that are open there, each with its requester."""
+    unsigned: list[Id]
+    checkpoint: Checkpoint
+    serials_held: dict[Number, Serial]
+    """Of the other members' checkpoints."""
 
 
 class Offer(msgspec.Struct, frozen=True, tag=True):
-    """The sender has confirmed this roster, and shares these data sets."""
+    """The sender has confirmed this roster, and shares these data sets.
 
-    serial: Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+    The relay keeps each member's latest offer, and hands it over at every login.
+    """
+
+    serial: Serial
     roster_head: Digest
     datasets: Annotated[tuple[Offered, ...], msgspec.Meta(max_length=limits.MAX_DATASETS)]
+    protocol: int = 1
+    recap: Recap | None = None
+    """Added as the offer is posted, and never stored."""
+
+    def says_the_same(self, other: "Offer") -> bool:
+        return self == msgspec.structs.replace(other, serial=self.serial)
 
 
-Letter = Request | Approval | Call | Ending | KeyMeeting | Offer
+Letter = Request | Approval | Call | Ending | KeyMeeting | Offer | Checkpoint | Signatures
 
 
 class _Envelope(msgspec.Struct, frozen=True, array_like=True):

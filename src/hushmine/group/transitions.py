@@ -1,88 +1,23 @@
-"""How rosters, letters and decisions change a member's state. No network is touched here.
-
-A letter may come twice, or to two processes of one member, so every step can be repeated.
-"""
-
-import hashlib
-import time
-from collections.abc import Sequence
-
-import msgspec
+"""How letters and decisions move a request along. No network is touched here."""
 
 from hushmine import limits
-from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
-from hushmine.group import letters
+from hushmine.errors import HushmineError, InputError, LostError, RefusedError
+from hushmine.group import letters, offers, releases
 from hushmine.group.consent import approvals, policy, sheet, standing
 from hushmine.group.consent.shares import Share
+from hushmine.group.running import signing
 from hushmine.group.storage import job_folders
-from hushmine.group.storage.state import TrackedRequest
+from hushmine.group.storage.state import Outcome, TrackedRequest
 from hushmine.group.storage.store import Snapshot, now
 from hushmine.net.roster import Enrolled
-from hushmine.net.signatures import Signed, fingerprint
-from hushmine.text import canonical, printable
+from hushmine.text import printable
 
 CLOCK_SLACK_SECONDS = 900
-_HOUR, _DAY = 3600, 86_400
+_DAY = 86_400
 _ERRORS = {kind.exit_status: kind for kind in (InputError, RefusedError, LostError)}
 
 
-def adopt_roster(snapshot: Snapshot, entries: Sequence[Signed]) -> None:
-    """Take over what the relay shows, if it continues the roster held here."""
-    state, held = snapshot.state, snapshot.roster
-    if any(ours != theirs for ours, theirs in zip(held.entries, entries, strict=False)):
-        cause = "the relay shows a roster that contradicts the one this member has already seen"
-        raise ProtocolError(
-            f"Stopped, because {cause}. Compare `hushmine members` with the others.", public=cause
-        )
-    for entry in entries[len(held.entries) :]:
-        snapshot.roster = snapshot.roster.extended([entry])
-        names = {one.name: fingerprint(one.key) for one in snapshot.roster.members}
-        snapshot.log("roster", f"{snapshot.roster.events[-1]}.", members=names)
-    if snapshot.roster is not held:
-        _retire(snapshot, len(held.entries))
-    state.roster_seen = now() // _HOUR * _HOUR
-
-
-def _retire(snapshot: Snapshot, known: int) -> None:
-    """What was bound to the former roster ends with it."""
-    state = snapshot.state
-    state.roster_length = len(snapshot.roster.entries)
-    # The time on an entry is its maker's word. This member knows when the entry was not yet there.
-    state.latecomers += [
-        one.key
-        for one in snapshot.roster.members
-        if one.number >= known
-        and one.invitation
-        and one.invitation.expires + CLOCK_SLACK_SECONDS < state.roster_seen
-    ]
-    state.offers = {key: one for key, one in state.offers.items() if snapshot.roster.with_key(key)}
-    if state.key:
-        snapshot.log("key", "The group key was retired, because the roster changed.")
-    state.key = state.meeting = None
-    for tracked in list(state.requests.values()):
-        _close(
-            snapshot, tracked, RefusedError(f"The roster changed: {snapshot.roster.events[-1]}.")
-        )
-
-
-def read(snapshot: Snapshot, sealed: bytes) -> None:
-    if not (opened := letters.unseal(sealed, snapshot.store.identity, snapshot.roster)):
-        return
-    sender, letter = opened
-    if isinstance(letter, letters.Request):
-        _receive_request(snapshot, sender, letter)
-    elif isinstance(letter, letters.Offer):
-        held = snapshot.state.offers.get(sender.key)
-        if held is None or held.serial < letter.serial:
-            snapshot.state.offers[sender.key] = letter
-    elif isinstance(letter, letters.KeyMeeting):
-        if letter.roster_head == snapshot.roster.head and sender is snapshot.roster.members[0]:
-            snapshot.state.meeting = letter
-    elif (tracked := snapshot.state.requests.get(letter.id)) and tracked.is_open:
-        _follow(snapshot, tracked, sender, letter)
-
-
-def _receive_request(snapshot: Snapshot, sender: Enrolled, request: letters.Request) -> None:
+def receive_request(snapshot: Snapshot, sender: Enrolled, request: letters.Request) -> None:
     used = job_folders.job_folder(snapshot.store.folder, request.id).exists()
     if request.requester != sender.key or request.id in snapshot.state.requests or used:
         return
@@ -101,23 +36,27 @@ def _receive_request(snapshot: Snapshot, sender: Enrolled, request: letters.Requ
     snapshot.send(letters.Ending(request.id, "refused the job", 3, cause))
 
 
-def _follow(
+def follow(
     snapshot: Snapshot,
     tracked: TrackedRequest,
     sender: Enrolled,
     letter: letters.Approval | letters.Call | letters.Ending,
 ) -> None:
+    if not tracked.is_open:
+        return
     if isinstance(letter, letters.Ending):
-        told = _sentence(sender.name, letter.how, letter.cause)
-        _close(snapshot, tracked, _ERRORS[letter.exit_status](told))
+        error = _ERRORS[letter.exit_status](_sentence(sender.name, letter.how, letter.cause))
+        close(snapshot, tracked, error, _outcome(letter))
     elif isinstance(letter, letters.Approval):
-        if sender.name not in tracked.approved_by:
+        if mismatch := releases.mismatch(snapshot, {sender.name: letter.protocol}):
+            end(snapshot, tracked, "refused the job", mismatch)
+        elif sender.name not in tracked.approved_by:
             tracked.approved_by.append(sender.name)
             snapshot.log("approval", f"{sender.name} approved.", letter.id)
     elif (
         sender.key == tracked.request.requester
-        and tracked.stage == "waiting"
         and tracked.fingerprint
+        and tracked.stage == "waiting"
     ):
         tracked.stage = "called"
 
@@ -131,8 +70,10 @@ def track(snapshot: Snapshot, requester: Enrolled, request: letters.Request) -> 
     )
     snapshot.state.requests[request.id] = tracked
     try:
+        if mismatch := releases.of_request(snapshot, request, requester.name):
+            raise mismatch
         job = policy.job_of(request)
-    except InputError as error:
+    except HushmineError as error:
         end(snapshot, tracked, "refused the job", error)
         return tracked
     text = f"{requester.name} asked for {sheet.title_of(job)} on {request.dataset}."
@@ -151,7 +92,7 @@ def approve(
         snapshot.send(request)
     else:
         tracked.approved_by.append(me)
-        snapshot.send(letters.Approval(request.id))
+        snapshot.send(letters.Approval(request.id, letters.PROTOCOL))
     way = "by making the request" if me == tracked.requester else "in person"
     text = f"{me} approved, {'by its standing rule' if by_rule else way}."
     snapshot.log("approval", text, request.id, sheet=shown)
@@ -167,9 +108,12 @@ def end(
 ) -> None:
     """End a request for a reason of this member's own, and tell the others its public part."""
     if tracked.is_open:
+        letter = ending(tracked.request.id, how, error)
         if not quietly:
-            snapshot.send(ending(tracked.request.id, how, error))
-        _close(snapshot, tracked, error, _sentence(snapshot.me.name, how, error.public))
+            tracked.own_ending = letter
+            snapshot.send(letter)
+        for_ledger = _sentence(snapshot.me.name, how, error.public)
+        close(snapshot, tracked, error, _outcome(letter), for_ledger)
 
 
 def ending(request_id: str, how: letters.How, error: HushmineError) -> letters.Ending:
@@ -181,83 +125,74 @@ def error_of(tracked: TrackedRequest) -> HushmineError:
     return _ERRORS[tracked.exit_status](tracked.error or "")
 
 
-def _close(
-    snapshot: Snapshot, tracked: TrackedRequest, error: HushmineError, for_ledger: str | None = None
+def close(
+    snapshot: Snapshot,
+    tracked: TrackedRequest,
+    error: HushmineError,
+    outcome: Outcome = "failed",
+    for_ledger: str | None = None,
 ) -> None:
     if tracked.is_open:
-        message = printable(str(error))
-        tracked.stage, tracked.error, tracked.exit_status = "ended", message, error.exit_status
-        snapshot.log("end", for_ledger or message, tracked.request.id)
+        tracked.stage, tracked.outcome = "ended", outcome
+        tracked.error, tracked.exit_status = printable(str(error)), error.exit_status
+        snapshot.log("end", for_ledger or tracked.error, tracked.request.id)
+
+
+def _outcome(letter: letters.Ending) -> Outcome:
+    if letter.how == "stopped the job" and letter.exit_status == RefusedError.exit_status:
+        return "stopped"
+    if letter.how == "denied the request":
+        return "denied"
+    return "withdrawn" if letter.how == "withdrew the request" else "failed"
 
 
 def _sentence(name: str, how: letters.How, cause: str) -> str:
     return f"{name} {how}: {printable(cause).rstrip('.')}."
 
 
-def review(snapshot: Snapshot) -> None:
+def review(snapshot: Snapshot, *, may_approve: bool = True) -> None:
     """Do all that needs no person."""
-    if not snapshot.is_member:
-        return
-    for request_id, tracked in list(snapshot.state.requests.items()):
+    state = snapshot.state
+    for request_id, tracked in list(state.requests.items()):
+        is_expired = tracked.request.expires < now()
+        if tracked.may_open and _is_abandoned(snapshot, tracked):
+            tracked.may_open = False
+            text = "The job was cut short here. Anything on its sheet may have been opened."
+            snapshot.log("opened", text, request_id)
         if tracked.is_open:
-            _review_request(snapshot, tracked)
-        elif tracked.request.expires < now() and (
-            not tracked.taken or _is_abandoned(snapshot, tracked)
-        ):
-            del snapshot.state.requests[request_id]
-    if snapshot.is_confirmed:
-        _renew_offer(snapshot)
+            _review_request(snapshot, tracked, may_approve)
+        elif is_expired and (not tracked.taken or _is_abandoned(snapshot, tracked)):
+            del state.requests[request_id]
+    for job_id in [one for one, awaited in state.unsigned.items() if awaited.expires < now()]:
+        signing.give_up(snapshot, job_id)
+    offers.renew(snapshot)
 
 
 def _is_abandoned(snapshot: Snapshot, tracked: TrackedRequest) -> bool:
     return tracked.taken and job_folders.is_abandoned(snapshot.store.folder, tracked.request.id)
 
 
-def _review_request(snapshot: Snapshot, tracked: TrackedRequest) -> None:
+def _review_request(snapshot: Snapshot, tracked: TrackedRequest, may_approve: bool) -> None:
     request = tracked.request
-    if _is_abandoned(snapshot, tracked):
-        if tracked.stage == "running":
-            text = "The job was cut short here. Anything on its sheet may have been opened."
-            snapshot.log("opened", text, request.id)
+    if mismatch := releases.of_request(snapshot, request, tracked.requester):
+        end(snapshot, tracked, "refused the job", mismatch)
+    elif _is_abandoned(snapshot, tracked):
         cause = "process was killed, or its machine stopped"
-        end(
-            snapshot,
-            tracked,
-            "stopped the job",
-            LostError(f"The job's {cause}.", public=f"its {cause}"),
-        )
+        killed = LostError(f"The job's {cause}.", public=f"its {cause}")
+        end(snapshot, tracked, "stopped the job", killed)
     elif tracked.stage != "running" and request.expires < now():
-        _close(snapshot, tracked, RefusedError("The request expired before it could run."))
+        close(
+            snapshot, tracked, RefusedError("The request expired before it could run."), "expired"
+        )
     else:
         try:
             if tracked.fingerprint:
                 approvals.check_approved(snapshot, tracked)
-            elif not standing.why_a_person_decides(
-                snapshot, share := policy.check(snapshot, request), request
-            ):
+                return
+            share = policy.check(snapshot, request)
+            if may_approve and not standing.why_a_person_decides(snapshot, share, request):
                 approve(snapshot, tracked, share, by_rule=True)
         except HushmineError as error:
             may_wait = request.submitted and not tracked.fingerprint
             if not (may_wait and isinstance(error, policy.NotReady)):
                 end(snapshot, tracked, "refused the job", error)
-
-
-def _renew_offer(snapshot: Snapshot) -> None:
-    """Data sets are named only to a roster that a person here has confirmed."""
-    state = snapshot.state
-    datasets = tuple(
-        letters.Offered(share.name, share.kind, share.min_cell, columns_digest(share))
-        for share in state.shares.values()
-    )
-    last = state.offers.get(snapshot.me.key)
-    if last is None or (last.roster_head, last.datasets) != (snapshot.roster.head, datasets):
-        # The clock keeps serials rising even after a restore from a backup.
-        serial = max(time.time_ns() // 1000, last.serial + 1 if last else 0)
-        state.offers[snapshot.me.key] = offer = letters.Offer(
-            serial, snapshot.roster.head, datasets
-        )
-        snapshot.send(offer)
-
-
-def columns_digest(share: Share) -> bytes:
-    return hashlib.sha256(msgspec.msgpack.encode(sorted(map(canonical, share.columns)))).digest()

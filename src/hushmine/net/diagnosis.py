@@ -9,6 +9,8 @@ from websockets.uri import parse_uri
 from hushmine.errors import LostError
 from hushmine.text import printable
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 # OpenSSL's X509_V_ERR codes.
 _UNKNOWN_ISSUER = {2, 18, 19, 20, 21}
 _ONLY_WHEN_STRICT = range(78, 95)

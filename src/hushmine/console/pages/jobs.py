@@ -8,7 +8,7 @@ from hushmine.console.form import Form
 from hushmine.console.visit import Visit
 from hushmine.data import Baskets
 from hushmine.errors import HushmineError, InputError
-from hushmine.group.consent.sharing import DatasetInfo
+from hushmine.group import DatasetInfo
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob

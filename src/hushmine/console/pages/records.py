@@ -42,7 +42,7 @@ def download(visit: Visit) -> Response:
     """A file's name holds the job's id, and no name that a person chose."""
     stored, name = visit.member.result(visit.form.text("id")), visit.form.text("file")
     headers = {"Content-Disposition": f'attachment; filename="{stored.record.id}-{name}"'}
-    if name == archive.LABELS and stored.labels:
+    if name == "labels.csv" and stored.labels:
         return FileResponse(stored.labels, headers=headers, media_type="text/csv")
     if name == archive.DOCUMENT:
         return FileResponse(stored.document, headers=headers, media_type="application/json")

@@ -13,13 +13,11 @@ import msgspec
 from hushmine import limits
 from hushmine.data import Data, Kind, Table
 from hushmine.errors import InputError
-from hushmine.group import transitions
 from hushmine.group.consent import budget, exposures, loading, standing
-from hushmine.group.consent.shares import KIND_WORDS, Share
-from hushmine.group.letters import Offered
+from hushmine.group.consent.shares import Share
 from hushmine.group.membership import enrollment
 from hushmine.group.storage.store import Snapshot, Store
-from hushmine.net.roster import Enrolled, check_name
+from hushmine.net.roster import check_name
 from hushmine.privacy.protection import EXACT_WARNING
 from hushmine.settings import require_between
 from hushmine.sources import (
@@ -91,29 +89,6 @@ class Terms:
                 raise InputError(f"{name} takes an epsilon from 0 to {limits.MAX_TOTAL_EPSILON:,}.")
         if self.allow_exact and self.budget is not None:
             raise InputError("No budget covers an exact job. Give --budget or --allow-exact.")
-
-
-@dataclass(frozen=True)
-class Holder:
-    name: str
-    ready: bool
-    status: str
-    min_cell: int | None
-
-
-@dataclass(frozen=True)
-class DatasetInfo:
-    name: str
-    kind: Kind
-    own: OwnShare | None
-    """None if only others share it."""
-    members: list[Holder]
-    min_cell: int
-    """The lowest that no member's floor refuses."""
-
-    @property
-    def ready(self) -> bool:
-        return len(self.members) >= limits.MIN_MEMBERS and all(one.ready for one in self.members)
 
 
 def preview(source: Source, options: ReadOptions, kind: Kind | None) -> Preview:
@@ -239,50 +214,6 @@ def unshare(snapshot: Snapshot, dataset: str) -> None:
     if gone is None:
         raise InputError(f"This member shares no data set named {dataset!r}.")
     snapshot.log("unshare", f"{snapshot.me.name} stopped sharing {gone.name}.")
-
-
-def datasets(snapshot: Snapshot, serving: frozenset[int]) -> list[DatasetInfo]:
-    state, me = snapshot.state, snapshot.me
-    offered: dict[str, dict[bytes, Offered]] = {
-        key: {me.key: Offered(one.name, one.kind, one.min_cell, transitions.columns_digest(one))}
-        for key, one in state.shares.items()
-    }
-    for member in snapshot.others:
-        for one in state.offers[member.key].datasets if member.key in state.offers else ():
-            offered.setdefault(canonical(one.name), {})[member.key] = one
-    infos = []
-    for key, offers in sorted(offered.items()):
-        first, own = next(iter(offers.values())), state.shares.get(key)
-        members = [
-            _holder(snapshot, one, offers.get(one.key), first, online=one.number in serving)
-            for one in snapshot.roster.members
-        ]
-        floor = max(one.min_cell for one in offers.values())
-        infos.append(
-            DatasetInfo(
-                first.name, first.kind, own_share(snapshot, own) if own else None, members, floor
-            )
-        )
-    return infos
-
-
-def _holder(
-    snapshot: Snapshot, member: Enrolled, offer: Offered | None, first: Offered, *, online: bool
-) -> Holder:
-    is_me = member is snapshot.me
-    if not (snapshot.is_confirmed if is_me else enrollment.has_confirmed(snapshot, member.key)):
-        status = "has not confirmed the roster"
-    elif offer is None:
-        status = "has not shared it"
-    elif offer.kind != first.kind:
-        status = f"shares it as {KIND_WORDS[offer.kind]}"
-    elif not online and not is_me:
-        status = "shared, but offline"
-    else:
-        status = "ready" if offer.columns == first.columns else "ready, with other columns"
-    return Holder(
-        member.name, status.startswith("ready"), status, offer.min_cell if offer else None
-    )
 
 
 def own_share(snapshot: Snapshot, held: Share) -> OwnShare:

@@ -1,14 +1,11 @@
-"""A request as a person sees it: where it stands, and its disclosure sheet."""
+"""A request's disclosure sheet."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from hushmine.errors import InputError
 from hushmine.group.consent import budget, exposures, policy, standing
 from hushmine.group.consent.shares import KIND_WORDS, Share
 from hushmine.group.letters import Request
-from hushmine.group.storage.state import Stage, TrackedRequest
-from hushmine.group.storage.store import Snapshot
+from hushmine.group.storage.store import Snapshot, moment
 from hushmine.jobs import disclosure
 from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.settings import JobSettings
@@ -22,74 +19,8 @@ WARNINGS = (DIFFERENCES, HINDRANCE, NEEDS_A_PERSON)
 """The headings that a reader must not miss."""
 
 
-@dataclass(frozen=True)
-class RequestInfo:
-    id: str
-    requester: str
-    dataset: str
-    title: str
-    made: datetime
-    expires: datetime
-    stage: Stage
-    status: str
-    """Where it stands, in words."""
-    needs_decision: bool
-    """By a person at this member."""
-    approved_by: list[str]
-    sheet: dict[str, list[str]]
-    """Sentences under headings, in order. Empty once the request is closed."""
-    job: JobSettings | None
-    """None once the request is closed, as are the fields below."""
-    is_exact: bool | None
-    charge: budget.Charge | None
-    hindrance: str | None
-
-
-def moment(seconds: int) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
-
-
 def title_of(job: JobSettings) -> str:
     return kind_of(job).title(job)
-
-
-def request_title(tracked: TrackedRequest) -> str:
-    try:
-        return title_of(policy.job_of(tracked.request))
-    except InputError:
-        return "a malformed job"
-
-
-def status_of(tracked: TrackedRequest) -> str:
-    if tracked.stage != "waiting":
-        return tracked.error or {"called": "starting"}.get(tracked.stage, tracked.stage)
-    if tracked.fingerprint is None:
-        return "waiting for your decision"
-    if undecided := [name for name in tracked.members if name not in tracked.approved_by]:
-        return f"approved here; waiting for {', '.join(undecided)}"
-    return "approved by all; starts once every member's `hushmine serve` is running"
-
-
-def describe(snapshot: Snapshot, tracked: TrackedRequest) -> RequestInfo:
-    request = tracked.request
-    shown = disclosure_of(snapshot, request, tracked.requester) if tracked.is_open else None
-    return RequestInfo(
-        id=request.id,
-        requester=tracked.requester,
-        dataset=request.dataset,
-        title=request_title(tracked),
-        made=moment(request.made),
-        expires=moment(request.expires),
-        stage=tracked.stage,
-        status=status_of(tracked),
-        needs_decision=tracked.is_open and tracked.fingerprint is None,
-        approved_by=list(tracked.approved_by),
-        sheet=shown.sheet if shown else {},
-        job=shown.job if shown else None,
-        is_exact=shown.is_exact if shown else None,
-        charge=shown.charge if shown else None,
-        hindrance=shown.hindrance if shown else None,
-    )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hushmine.errors import InputError
 from hushmine.group.storage.identity import derive
 from hushmine.net.roster import GroupId
+from hushmine.net.signatures import fingerprint
 
 SECRET_BYTES = 16
 _PREFIX = "hushmine1-"
@@ -35,6 +36,10 @@ class Code(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=T
     def text(self) -> str:
         packed = msgspec.msgpack.encode(self)
         return _PREFIX + base64.b32encode(packed + _check(packed)).decode().rstrip("=").lower()
+
+
+def inviter_mark(key: bytes) -> bytes:
+    return bytes.fromhex(fingerprint(key).replace("-", ""))
 
 
 def parse_code(text: str) -> Code:

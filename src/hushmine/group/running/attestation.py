@@ -6,19 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hushmine import limits
 from hushmine.errors import InputError, ProtocolError, RefusedError
 from hushmine.group.running.meeting import exchange
+from hushmine.group.running.signing import LABEL
 from hushmine.group.storage.state import TrackedRequest
-from hushmine.group.storage.store import Snapshot, stored_rosters
-from hushmine.jobs.documents import signed_bytes, statement
+from hushmine.group.storage.store import stored_rosters
+from hushmine.jobs.documents import read_result, signed_bytes, statement
 from hushmine.jobs.result import Attestation, Result, Signer
 from hushmine.net.channels import Channels
 from hushmine.net.roster import Roster
 from hushmine.net.signatures import fingerprint, sign, verifies
 
-_LABEL = "result"
+
+class Disagreement(ProtocolError):
+    """Members have signed different results."""
 
 
 @dataclass(frozen=True)
@@ -31,27 +35,30 @@ class Verified:
     tell who signed: anyone can make keys under any names."""
 
 
-def attest(
-    result: Result[Any, Any], snapshot: Snapshot, tracked: TrackedRequest, channels: Channels
-) -> Result[Any, Any]:
-    """The result with all signatures, if every member has reached exactly this one."""
-    roster, request = snapshot.roster, tracked.request
+def unsigned(result: Result[Any, Any], roster: Roster, tracked: TrackedRequest) -> Result[Any, Any]:
+    """The result with its statement, and a blank for each signature."""
+    request = tracked.request
     signers = [Signer(one.name, one.key, b"") for one in roster.members]
     attestation = Attestation(
         roster.group, request.id, tracked.requester, request.dataset, roster.head, signers
     )
     signed = statement(replace(result, attestation=attestation))
-    digest = hashlib.sha256(signed).digest()
-    own = sign(snapshot.store.identity.signing_key, _LABEL, digest)
+    return replace(result, attestation=msgspec.structs.replace(attestation, signed=signed))
+
+
+def collect(draft: Attestation, key: Ed25519PrivateKey, channels: Channels) -> Attestation:
+    """With all signatures, if every member has reached exactly this result."""
+    digest = hashlib.sha256(draft.signed).digest()
+    own = sign(key, LABEL, digest)
     signatures = {channels.seat: own, **exchange(channels, own)}
     signers = [
-        msgspec.structs.replace(one, signature=signatures[seat]) for seat, one in enumerate(signers)
+        msgspec.structs.replace(one, signature=signatures[seat])
+        for seat, one in enumerate(draft.signers)
     ]
     if others := _not_signing(signers, digest):
         cause = f"the result that {', '.join(others)} signed is not the one reached here"
-        raise ProtocolError(f"Stopped, because {cause}.", public=cause)
-    attestation = msgspec.structs.replace(attestation, signers=signers, signed=signed)
-    return replace(result, attestation=attestation)
+        raise Disagreement(f"Stopped, because {cause}.", public=cause)
+    return msgspec.structs.replace(draft, signers=signers)
 
 
 def verify(result: Result[Any, Any], folder: Path) -> Verified:
@@ -77,7 +84,12 @@ def verify(result: Result[Any, Any], folder: Path) -> Verified:
     return Verified(attestation, names, held is not None)
 
 
+def verify_file(path: Path, folder: Path) -> tuple[Result[Any, Any], Verified]:
+    result = read_result(path)
+    return result, verify(result, folder)
+
+
 def _not_signing(signers: list[Signer], digest: bytes) -> list[str]:
     return [
-        one.name for one in signers if not verifies(one.public_key, _LABEL, digest, one.signature)
+        one.name for one in signers if not verifies(one.public_key, LABEL, digest, one.signature)
     ]

@@ -11,6 +11,7 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from hushmine.group.client import RelayClient
+from hushmine.group.letters import PROTOCOL
 from hushmine.group.storage.state import GroupKey
 from hushmine.group.storage.store import Snapshot
 from hushmine.net.channels import Channels
@@ -80,7 +81,7 @@ class Meeting:
         return open_channels(self.link, self.seating, context=context, salt=group_key, padded=True)
 
     def _context(self, purpose: str, *bound: bytes) -> bytes:
-        return msgspec.msgpack.encode((purpose, self._occasion, bound))
+        return msgspec.msgpack.encode((PROTOCOL, purpose, self._occasion, bound))
 
     def _keep(self, made: GroupKey) -> None:
         with self._snapshot.store.change() as snapshot:

@@ -9,13 +9,13 @@ from filelock import BaseFileLock
 from hushmine import limits
 from hushmine.errors import HushmineError, InputError, LostError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.group import letters, transitions
+from hushmine.group import letters, releases, transitions
 from hushmine.group.client import RelayClient
 from hushmine.group.consent import exposures, policy
 from hushmine.group.consent import standing as standing_approvals
 from hushmine.group.storage import job_folders
 from hushmine.group.storage.archive import full_id
-from hushmine.group.storage.state import TrackedRequest
+from hushmine.group.storage.state import Stage, TrackedRequest
 from hushmine.group.storage.store import Snapshot, now
 from hushmine.jobs.settings import JobSettings
 
@@ -28,6 +28,13 @@ def ask(
     """Making a request is this member's approval."""
     request = drafted(snapshot, dataset, job, timeout, days)
     share = policy.check(snapshot, request)
+    if mismatch := releases.among_members(snapshot):
+        raise mismatch
+    if len(_of(snapshot, snapshot.me.name, "waiting", "running")) >= limits.MAX_OPEN_REQUESTS:
+        raise RefusedError(
+            f"This member already has {limits.MAX_OPEN_REQUESTS} open requests. Wait for them, or "
+            "withdraw some with `hushmine deny`."
+        )
     room = letters.room_for_job(len(snapshot.others))
     if len(request.job) > room:
         raise InputError(
@@ -58,6 +65,7 @@ def drafted(
         expires=now() + int(lasts),
         submitted=days is not None,
         timeout=float(timeout),
+        protocol=letters.PROTOCOL,
     )
 
 
@@ -69,10 +77,37 @@ def awaited(snapshot: Snapshot, tracked: TrackedRequest, serving: frozenset[int]
             reasons[one.name] = "is not online (`hushmine serve`)"
         elif one.name not in tracked.approved_by:
             reasons[one.name] = _UNDECIDED
+    if not has_turn(snapshot, tracked):
+        reasons[snapshot.me.name] = "is still running its earlier requests"
     return reasons
 
 
-def await_approval(
+def has_turn(snapshot: Snapshot, tracked: TrackedRequest) -> bool:
+    """Each requester has an equal part of every member's places. So a job that its requester
+    starts finds a place everywhere, and no two jobs wait for each other's."""
+    places = max(1, limits.MAX_RUNNING_JOBS // len(tracked.members))
+    return len(_of(snapshot, tracked.requester, "running")) < places
+
+
+def _of(snapshot: Snapshot, requester: str, *stages: Stage) -> list[TrackedRequest]:
+    known = snapshot.state.requests.values()
+    return [one for one in known if one.requester == requester and one.stage in stages]
+
+
+def start_when_ready(
+    client: RelayClient, request_id: str, timeout: float, feedback: Feedback
+) -> Snapshot:
+    while True:
+        _await_approval(client, request_id, timeout, feedback)
+        with client.store.change() as snapshot:
+            tracked = snapshot.state.requests[request_id]
+            if has_turn(snapshot, tracked):  # Another process here may have taken the place.
+                start(snapshot, tracked)
+                return snapshot
+        client.poke()
+
+
+def _await_approval(
     client: RelayClient, request_id: str, timeout: float, feedback: Feedback
 ) -> None:
     reasons: dict[str, str] = {}

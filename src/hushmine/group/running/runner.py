@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from hushmine.data import Data
+import msgspec
+
 from hushmine.errors import local_failure
 from hushmine.feedback import Feedback
-from hushmine.group import transitions
+from hushmine.group import offers, transitions
 from hushmine.group.client import RelayClient
 from hushmine.group.consent import approvals, loading, policy, sheet
-from hushmine.group.letters import How
-from hushmine.group.running import requests
-from hushmine.group.running.attestation import attest
+from hushmine.group.letters import MAX_CHECKPOINT_BYTES, Checkpoint, How
+from hushmine.group.running import attestation, checkpoints, requests, signing
 from hushmine.group.running.meeting import Meeting
 from hushmine.group.storage import archive, home, job_folders
 from hushmine.group.storage.store import Snapshot
@@ -25,7 +25,11 @@ from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.jobs.run import run_in_group
 from hushmine.jobs.settings import JobSettings
+from hushmine.net.channels import Channels
+from hushmine.net.signatures import parse
 from hushmine.secure.joint import SecureJoint
+
+_NO_CHECKPOINT = Checkpoint(0, b"")
 
 
 class JobRunner:
@@ -51,7 +55,14 @@ class JobRunner:
                 return self._take_part(loaded)
         except BaseException as error:
             # Once all have signed, a failure here is no reason for the others to stop.
-            _abandon(self._client, self._id, "stopped the job", error, self._log, self._signed)
+            _abandon(
+                self._client,
+                self._id,
+                "stopped the job",
+                error,
+                self._record_openings,
+                self._signed,
+            )
             raise
 
     def _take_part(self, loaded: loading.Loaded | None) -> Result[Any, Any]:
@@ -63,13 +74,7 @@ class JobRunner:
             loaded = loading.load(store, request.dataset, policy.reads(self._job))
         self._progress("Waiting for the others to read their data")
         channels = self._meeting.channels(request.digest, group_key)
-        with store.change() as snapshot:
-            tracked = snapshot.state.requests[self._id]
-            if not tracked.is_open:
-                raise transitions.error_of(tracked)
-            approvals.record_start(snapshot, tracked, loaded.fingerprint)
-            snapshot.log("start", f"The job started, with {', '.join(tracked.members)}.", self._id)
-
+        self._start(channels, loaded.fingerprint)
         self._joint = SecureJoint(
             channels,
             self._job.sum_protocol,
@@ -84,10 +89,59 @@ class JobRunner:
             self._accountant,
         )
         self._outer.progress("Signing")
-        result = attest(result, self._snapshot, self._tracked, channels)
+        return self._sign(result, loaded, channels)
+
+    def _start(self, channels: Channels, fingerprint: bytes) -> None:
+        """Nothing is opened until this member has its totals right, has recorded the job, and has
+        left that record with the others."""
+        members, store = self._snapshot.roster.members, self._client.store
+        held = store.read().state.checkpoints
+        returned = _swap(
+            channels, {seat: held.get(members[seat].key, _NO_CHECKPOINT) for seat in channels.peers}
+        )
+        with store.change() as snapshot:
+            for seat, checkpoint in sorted(returned.items(), key=lambda one: -one[1].serial):
+                checkpoints.catch_up(snapshot, checkpoint, members[seat].name)
+        with store.change() as snapshot:
+            tracked = snapshot.state.requests[self._id]
+            if not tracked.is_open:
+                raise transitions.error_of(tracked)
+            approvals.record_start(snapshot, tracked, fingerprint)
+            tracked.may_open = True
+            snapshot.state.checkpoint_serial += 1
+            text = "From here on, anything on its sheet may be opened."
+            snapshot.log(
+                "start", f"The job started, with {', '.join(tracked.members)}. {text}", self._id
+            )
+        theirs = _swap(channels, dict.fromkeys(channels.peers, checkpoints.current(snapshot)))
+        with store.change() as snapshot:
+            for seat, checkpoint in theirs.items():
+                checkpoints.keep(snapshot, members[seat].key, checkpoint)
+
+    def _sign(
+        self, result: Result[Any, Any], loaded: loading.Loaded, channels: Channels
+    ) -> Result[Any, Any]:
+        store = self._client.store
+        draft = attestation.unsigned(result, self._snapshot.roster, self._tracked)
+        assert draft.attestation is not None
+        with store.change() as snapshot:
+            self._record_openings(snapshot)
+            signing.expect(snapshot, self._id, hashlib.sha256(draft.attestation.signed).digest())
+        self._client.poke()
+        try:
+            self._save_draft(draft, loaded)
+            signed = attestation.collect(draft.attestation, store.identity.signing_key, channels)
+        except (OSError, attestation.Disagreement):  # No complete set of signatures can exist.
+            with contextlib.suppress(OSError), store.change() as snapshot:
+                signing.give_up(snapshot, self._id)
+            raise
         self._signed = True
-        self._keep(result, loaded.data)
-        return result
+        document = archive.complete(
+            store.folder, self._id, [one.signature for one in signed.signers]
+        )
+        with store.change() as snapshot:
+            signing.enter(snapshot, self._id, document, "All members signed the same result.")
+        return replace(draft, attestation=signed, document=document)
 
     def _progress(self, text: str) -> None:
         self._meeting.link.check()  # Long local work need not go on once the job has ended.
@@ -97,37 +151,45 @@ class JobRunner:
         self._notes.append(text)
         self._outer.note(text)
 
-    def _keep(self, result: Result[Any, Any], data: Data) -> None:
-        folder = self._client.store.folder
-        place, document = job_folders.job_folder(folder, self._id), to_json(result)
-        with home.replacing(place / archive.DOCUMENT) as file:
-            file.write(document)
-        for stem, frames in kind_of(self._job).own_tables(data, result.own[0]).items():
-            with home.replacing(place / f"{stem}.csv") as file:
+    def _save_draft(self, draft: Result[Any, Any], loaded: loading.Loaded) -> None:
+        folder, request = self._client.store.folder, self._tracked.request
+        for stem, frames in kind_of(self._job).own_tables(loaded.data, draft.own[0]).items():
+            with home.replacing(job_folders.job_folder(folder, self._id) / f"{stem}.csv") as file:
                 write_csv(frames, file)
         record = archive.Record(
             id=self._id,
-            dataset=self._tracked.request.dataset,
+            dataset=request.dataset,
             requester=self._tracked.requester,
             title=sheet.title_of(self._job),
             finished=datetime.now(UTC),
-            notes=[note for note in self._notes if note not in result.found.notes],
+            notes=[note for note in self._notes if note not in draft.found.notes],
         )
-        archive.complete(folder, record)
-        with self._client.store.change() as snapshot:
-            tracked = snapshot.state.requests[self._id]
-            tracked.stage, tracked.error = "done", None
-            self._log(snapshot)
-            digest = hashlib.sha256(document).hexdigest()
-            snapshot.log("result", "All members signed the same result.", self._id, sha256=digest)
-        self._joint = None
+        archive.save_draft(folder, record, to_json(draft), request.job, loaded.fingerprint)
 
-    def _log(self, snapshot: Snapshot) -> None:
-        if self._joint:
-            opened = dict(self._joint.opened)
-            listed = ", ".join(f"{step} ({count:,})" for step, count in opened.items())
-            snapshot.log("opened", f"Values opened: {listed or 'none'}.", self._id, opened=opened)
-            approvals.record_spend(snapshot, self._id, self._accountant)
+    def _record_openings(self, snapshot: Snapshot) -> None:
+        """To be called once the job can open no more."""
+        tracked = snapshot.state.requests[self._id]
+        if not tracked.may_open:
+            return
+        tracked.may_open = False
+        opened = dict(self._joint.opened) if self._joint else {}
+        listed = ", ".join(f"{step} ({count:,})" for step, count in opened.items())
+        snapshot.log("opened", f"Values opened: {listed or 'none'}.", self._id, opened=opened)
+        approvals.record_spend(snapshot, self._id, self._accountant)
+        # The others hold a checkpoint that counts this job at its cap. Now its cost is known.
+        snapshot.state.checkpoint_serial += 1
+        offers.renew(snapshot, always=True)
+
+
+def _swap(channels: Channels, outgoing: dict[int, Checkpoint]) -> dict[int, Checkpoint]:
+    for seat, checkpoint in outgoing.items():
+        channels.send(seat, msgspec.msgpack.encode(checkpoint))
+    return {
+        seat: parse(
+            channels.receive_up_to(seat, 2 * MAX_CHECKPOINT_BYTES), Checkpoint, "a checkpoint"
+        )
+        for seat in outgoing
+    }
 
 
 def run_as_requester(
@@ -148,9 +210,7 @@ def run_as_requester(
             client.poke()
             for warning in requests.warnings(snapshot, tracked):
                 feedback.note(warning)
-            requests.await_approval(client, request_id, timeout, feedback)
-            with client.store.change() as snapshot:
-                requests.start(snapshot, snapshot.state.requests[request_id])
+            snapshot = requests.start_when_ready(client, request_id, timeout, feedback)
             client.poke()
         except BaseException as error:
             _abandon(client, request_id, "withdrew the request", error)

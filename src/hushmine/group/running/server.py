@@ -12,14 +12,13 @@ from typing import Self
 
 from filelock import BaseFileLock
 
-from hushmine import limits
-from hushmine.errors import HushmineError, LostError, RefusedError, local_failure
+from hushmine.errors import HushmineError, LostError, local_failure
 from hushmine.feedback import Feedback
-from hushmine.group import letters, transitions
+from hushmine.group import letters, offers, releases, source_checks, transitions
 from hushmine.group.client import RelayClient
-from hushmine.group.consent import sheet
+from hushmine.group.consent import standing
 from hushmine.group.membership import enrollment
-from hushmine.group.running import requests
+from hushmine.group.running import requests, status
 from hushmine.group.running.meeting import Meeting
 from hushmine.group.running.runner import JobRunner
 from hushmine.group.storage import job_folders
@@ -31,6 +30,7 @@ from hushmine.net.wire import JOB_ID_BYTES
 _REMEMBERED_JOBS = 50
 _MEETING_SECONDS = 30
 _STOP_SECONDS = 3.0
+_SOURCE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,12 @@ class Server:
             key: _news(tracked) for key, tracked in known.items() if not tracked.is_open
         }
         self._next_meeting = 0.0
+        self._stopping = threading.Event()
 
     def start(self) -> Self:
         self.active = True
         self.client.__enter__()
+        threading.Thread(target=self._watch_sources, name="hushmine-sources", daemon=True).start()
         return self
 
     def stop(self) -> None:
@@ -74,6 +76,7 @@ class Server:
         if not self.active:
             return
         self.active = False
+        self._stopping.set()
         deadline = time.monotonic() + _STOP_SECONDS
         stopped = LostError("This member's server was stopped.", public="its server was stopped")
         self.client.interrupt(stopped)
@@ -100,6 +103,11 @@ class Server:
         problem = self.client.fatal or self.client.trouble
         return str(problem) if problem else None
 
+    @property
+    def failure(self) -> HushmineError | None:
+        """Why the server has stopped for good."""
+        return self.client.fatal
+
     def jobs(self) -> list[Activity]:
         """Newest first."""
         return list(self._jobs.values())[::-1]
@@ -107,6 +115,11 @@ class Server:
     def _report(self, news: str) -> None:
         with contextlib.suppress(OSError):  # A log on a full disk must not stop the server.
             self._listener(news)
+
+    def _watch_sources(self) -> None:
+        while not self._stopping.wait(_SOURCE_SECONDS):
+            with contextlib.suppress(HushmineError, OSError):  # The client reports its own files.
+                source_checks.check(self.client.store, "touched files")
 
     def _act(self) -> None:
         """On the client's thread, after each of its reviews."""
@@ -132,6 +145,13 @@ class Server:
         if self.client.online or self.client.trouble:
             online = f"{snapshot.me.name} is online in the group {snapshot.roster.group}."
             matters["relay"] = f"{self.error} Trying again." if self.error else online
+        if mismatch := releases.among_members(snapshot):
+            matters["releases"] = f"No job can run: {mismatch.public}."
+        for key, share in state.shares.items():
+            if (check := state.source_check(key)) and check.trouble:
+                matters[f"source {key}"] = check.message
+            if share.rule and share.rule.suspended:
+                matters[f"rule {key}"] = f"{share.name}: {standing.in_words(snapshot, share)}"
         if state.key:
             matters["key"] = f"The group key is {fingerprint(state.key.key)}."
         matters |= {request_id: _news(tracked) for request_id, tracked in state.requests.items()}
@@ -144,7 +164,7 @@ class Server:
         if tracked.taken or not tracked.is_open:
             return False
         if tracked.requester != snapshot.me.name:
-            return tracked.stage == "called"
+            return tracked.stage == "called" and requests.has_turn(snapshot, tracked)
         return not requests.awaited(snapshot, tracked, self.client.serving)
 
     def _begin(self, request_id: str) -> None:
@@ -153,21 +173,16 @@ class Server:
             tracked = snapshot.state.requests.get(request_id)
             if tracked is None or not self._is_due(snapshot, tracked):
                 return
-            if len(self._threads) >= limits.MAX_RUNNING_JOBS:
-                cause = f"already runs {limits.MAX_RUNNING_JOBS} jobs"
-                busy = RefusedError(f"This member {cause}.", public=f"it {cause}")
-                transitions.end(snapshot, tracked, "refused the job", busy)
-                return
             if not (lock := requests.take_on(snapshot, tracked)):
                 return
             requests.start(snapshot, tracked)
         self.client.poke()
-        info = sheet.describe(snapshot, tracked)
+        dataset, title = tracked.request.dataset, status.request_title(tracked)
         finished = [job.id for job in self.jobs() if not job.running]
         for old in finished[_REMEMBERED_JOBS:]:
             del self._jobs[old]
         self._jobs[request_id] = Activity(
-            request_id, info.dataset, info.requester, info.title, datetime.now(UTC)
+            request_id, dataset, tracked.requester, title, datetime.now(UTC)
         )
         self._spawn(lock, lambda: self._run(snapshot, request_id))
 
@@ -189,12 +204,12 @@ class Server:
 
     def _see_to_the_key(self, snapshot: Snapshot) -> None:
         """The first member calls a meeting once all can come. Else the first job makes the key."""
-        if not enrollment.working_head(snapshot):
+        if not enrollment.working_head(snapshot) or releases.among_members(snapshot):
             return
         first, meeting = snapshot.roster.members[0], snapshot.state.meeting
         if first is snapshot.me:
             all_there = all(
-                one.number in self.client.serving and enrollment.has_confirmed(snapshot, one.key)
+                one.number in self.client.serving and offers.has_confirmed(snapshot, one.key)
                 for one in snapshot.others
             )
             due = (
@@ -210,7 +225,7 @@ class Server:
                 secrets.token_hex(JOB_ID_BYTES), snapshot.roster.head, expires
             )
             self.client.post_unrecorded(meeting)
-        if not meeting or meeting.expires < now() or len(self._threads) >= limits.MAX_RUNNING_JOBS:
+        if not meeting or meeting.expires < now():
             return
         if lock := job_folders.create(snapshot.store.folder, meeting.id):
             gathering = Meeting(snapshot, meeting.id, first.key, _MEETING_SECONDS)
@@ -239,7 +254,7 @@ class Server:
 
 def _news(tracked: TrackedRequest) -> str:
     request_id = tracked.request.id
-    title, dataset = sheet.request_title(tracked), tracked.request.dataset
+    title, dataset = status.request_title(tracked), tracked.request.dataset
     what = f"{request_id}: {title} on {dataset}, for {tracked.requester}"
     if tracked.stage == "done":
         return f"{what}: done. See `hushmine results {request_id}`."

@@ -12,7 +12,8 @@ import platformdirs
 from hushmine.errors import InputError
 
 T = TypeVar("T")
-VERSION = 1
+VERSIONS = {"identity": 1, "roster": 1, "state": 2, "record": 2}
+"""What is written. Earlier versions lack only fields that have defaults, so they load as well."""
 OWNER_ONLY = 0o600
 
 
@@ -71,21 +72,23 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def save(path: Path, kind: str, content: object) -> None:
     with replacing(path) as file:
-        file.write(msgspec.json.encode(_Stored(f"hushmine-{kind}", VERSION, content)) + b"\n")
+        file.write(
+            msgspec.json.encode(_Stored(f"hushmine-{kind}", VERSIONS[kind], content)) + b"\n"
+        )
 
 
 def load(path: Path, kind: str, shape: type[T]) -> T:
     stored = path.read_bytes()
     try:
         label = msgspec.json.decode(stored, type=_Label)
-        if (label.format, label.version) == (f"hushmine-{kind}", VERSION):
+        if label.format == f"hushmine-{kind}" and 1 <= label.version <= VERSIONS[kind]:
             content: T = msgspec.json.decode(stored, type=_Stored[shape]).content  # type: ignore[valid-type]
             return content
     except (ValueError, RecursionError):
         raise damaged(path) from None
     raise InputError(
         f"{path} is marked as {label.format} version {label.version}, and this program reads "
-        f"hushmine-{kind} version {VERSION}. Upgrade hushmine."
+        f"hushmine-{kind} version {VERSIONS[kind]}. Upgrade hushmine."
     )
 
 

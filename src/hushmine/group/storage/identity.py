@@ -20,6 +20,7 @@ from hushmine.net.roster import Person
 from hushmine.net.signatures import Key, public_bytes
 
 FILE = "identity.json"
+_SIGNS_OF_USE = ("state.json", "roster-*.json", "ledger.jsonl", "jobs")
 _NONCE_BYTES = 12
 # Argon2id's iterations, lanes and KiB, as RFC 9106 advises for machines with little memory.
 _COST = (3, 4, 2**16)
@@ -70,6 +71,7 @@ class Identity:
         self.signing_key = Ed25519PrivateKey.from_private_bytes(derive(secret, "signing key"))
         self.sealing_key = X25519PrivateKey.from_private_bytes(derive(secret, "sealing key"))
         self.storage_key = derive(secret, "storage key")
+        self.checkpoint_key = derive(secret, "checkpoint key")
         self.key = public_bytes(self.signing_key)
 
     def person(self, name: str) -> Person:
@@ -86,15 +88,28 @@ class Identity:
 
 
 def create(folder: Path, passphrase: str) -> None:
+    _lock_up(folder, secrets.token_bytes(32), passphrase)
+
+
+def change_passphrase(folder: Path, unlocked: Identity, passphrase: str) -> None:
+    _lock_up(folder, unlocked._secret, passphrase)
+
+
+def _lock_up(folder: Path, secret: bytes, passphrase: str) -> None:
     if not passphrase:
         raise InputError("The passphrase is empty. It protects this member's keys: choose one.")
     stretching = _Stretching(secrets.token_bytes(32), *_COST)
-    sealed = encrypt(stretching.key(passphrase), secrets.token_bytes(32))
+    sealed = encrypt(stretching.key(passphrase), secret)
     home.save(folder / FILE, "identity", _Locked(stretching, sealed))
 
 
 def exists(folder: Path) -> bool:
     return (folder / FILE).exists()
+
+
+def is_in_use(folder: Path) -> bool:
+    """Keys that have never been in a group, as after a failed `join`, may be replaced."""
+    return exists(folder) and any(any(folder.glob(name)) for name in _SIGNS_OF_USE)
 
 
 def require(folder: Path) -> None:

@@ -25,6 +25,8 @@ def create(folder: Path, job_id: str) -> BaseFileLock | None:
 
 
 def is_abandoned(folder: Path, job_id: str) -> bool:
+    if not job_folder(folder, job_id).exists():
+        return True
     try:
         with _lock(job_folder(folder, job_id)).acquire(blocking=False):
             return True

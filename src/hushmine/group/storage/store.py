@@ -4,8 +4,9 @@ import contextlib
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,10 @@ _LOCK_POLL_SECONDS = 0.001
 
 def now() -> int:
     return int(time.time())
+
+
+def moment(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 @dataclass
@@ -66,9 +71,9 @@ class Snapshot:
     def log(self, event: str, text: str, request: str | None = None, **details: Any) -> None:
         self.new_lines.append(self.state.ledger.add(event, request, text, details))
 
-    def send(self, letter: Letter) -> None:
-        """To all the others. It is saved with the change that caused it, and posted afterwards."""
-        outgoing = Outgoing(letter, [one.number for one in self.others])
+    def send(self, letter: Letter, readers: Sequence[Enrolled] | None = None) -> None:
+        """By default to all the others. It is saved with its cause, and posted afterwards."""
+        outgoing = Outgoing(letter, [one.number for one in readers or self.others])
         # A relay that repeats a letter, and takes no answer, must not make the outbox grow.
         if outgoing.readers and outgoing not in self.state.outbox.values():
             self.state.outbox[secrets.randbits(62)] = outgoing
@@ -142,6 +147,11 @@ class Store:
                 # The change has been made. If the disk is full, the next one says so.
                 with contextlib.suppress(OSError):
                     ledger.settle(self._ledger_file, anchor)
+
+    def set_aside(self, roster: Roster) -> None:
+        """Keep a roster that is given up, since results may have been signed under it."""
+        name = f"roster-{roster.group_id.hex()}-{roster.head[:8].hex()}.json"
+        home.save(self.folder / name, "roster", roster.entries)
 
     def _roster_file(self, group_id: bytes) -> Path:
         return self.folder / f"roster-{group_id.hex()}.json"

@@ -1,0 +1,61 @@
+"""Signing a result, and keeping it.
+
+A member saves its result before it signs. So whoever holds all signatures knows that every member
+has the result, and a member that was killed just then lacks only the signatures.
+"""
+
+import hashlib
+
+import msgspec
+
+from hushmine import limits
+from hushmine.group import letters
+from hushmine.group.storage import archive, job_folders
+from hushmine.group.storage.state import Unsigned
+from hushmine.group.storage.store import Snapshot, now
+from hushmine.net.signatures import verifies
+
+LABEL = "result"
+
+
+def expect(snapshot: Snapshot, job_id: str, digest: bytes) -> None:
+    """To be called once the draft is saved, before this member's signature is sent."""
+    signers = [one.key for one in snapshot.roster.members]
+    snapshot.state.unsigned[job_id] = Unsigned(digest, signers, now() + limits.MAX_DAYS * 86_400)
+
+
+def enter(snapshot: Snapshot, job_id: str, document: bytes, text: str) -> None:
+    """To be called once the signed result is saved."""
+    snapshot.state.unsigned.pop(job_id, None)
+    if tracked := snapshot.state.requests.get(job_id):
+        tracked.stage, tracked.error, tracked.outcome, tracked.own_ending = "done", None, None, None
+    snapshot.log("result", text, job_id, sha256=hashlib.sha256(document).hexdigest())
+
+
+def missed(snapshot: Snapshot) -> list[str]:
+    """The jobs that this member has signed, and that no process here is finishing."""
+    folder = snapshot.store.folder
+    return [one for one in snapshot.state.unsigned if job_folders.is_abandoned(folder, one)]
+
+
+def complete_missed(snapshot: Snapshot, letter: letters.Signatures, sender: str) -> None:
+    if letter.id not in missed(snapshot):
+        return
+    awaited = snapshot.state.unsigned[letter.id]
+    if len(letter.signatures) != len(awaited.signers) or not all(
+        verifies(key, LABEL, awaited.digest, signature)
+        for key, signature in zip(awaited.signers, letter.signatures, strict=True)
+    ):
+        return
+    try:
+        document = archive.complete(snapshot.store.folder, letter.id, letter.signatures)
+    except (FileNotFoundError, msgspec.DecodeError):  # Someone has tidied the job's folder.
+        give_up(snapshot, letter.id)
+        return
+    text = f"All members signed the same result. The signatures came later, from {sender}."
+    enter(snapshot, letter.id, document, text)
+
+
+def give_up(snapshot: Snapshot, job_id: str) -> None:
+    del snapshot.state.unsigned[job_id]
+    archive.discard_draft(snapshot.store.folder, job_id)
