@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hushmine import compute
-from hushmine.errors import InputError, RefusedError
+from hushmine.errors import InputError
 from hushmine.jobs.clusters.model import Model
 from hushmine.secure.protocols import PROTOCOLS
 from tests.clusters.runs import ALGORITHMS, blobs, labels_of, run, table, thirds
@@ -47,20 +47,19 @@ def test_a_far_origin_loses_no_digits(cluster, algorithm, offset):
     result = cluster(rows, k=2, algorithm=algorithm)
     assert result.found.sse == 1
     assert labels_of(result).tolist() == [0, 0, 1, 1]
-    assert Model(result.found, "euclidean").label(rows).tolist() == [0, 0, 1, 1]
+    assert Model(result.found, result.job).label(rows).tolist() == [0, 0, 1, 1]
 
 
 @both_algorithms
 @pytest.mark.parametrize("size", [1e-90, 1e-12, 1e15, 1e90])
-@pytest.mark.parametrize("min_cell", [1, 5])
-def test_tiny_and_huge_columns_are_as_right_as_plain_ones(algorithm, size, min_cell):
+def test_tiny_and_huge_columns_are_as_right_as_plain_ones(algorithm, size):
     rows = blobs(600, 3, 4, spread=0.1)
     plain, sized = (
-        run(thirds(rows * factor), k=4, algorithm=algorithm, min_cell=min_cell).found
+        run(thirds(rows * factor), k=4, algorithm=algorithm, exact=True).found
         for factor in (1, size)
     )
     assert sized.sizes == plain.sizes
-    assert sized.sse / size**2 == pytest.approx(plain.sse, rel=1e-9 if min_cell == 1 else 0.01)
+    assert sized.sse / size**2 == pytest.approx(plain.sse, rel=1e-9)
 
 
 @both_algorithms
@@ -95,10 +94,14 @@ def test_sse_is_exact_and_the_input_is_unchanged(cluster):
 
 @both_algorithms
 @pytest.mark.parametrize("distance", ["euclidean", "cosine"])
-def test_neither_threads_nor_the_protocol_change_the_result(monkeypatch, algorithm, distance):
-    sites = thirds(blobs(30_000, 5, 6, spread=4))
-    settings = {"k": 6, "algorithm": algorithm, "distance": distance, "seed": 3}
+@pytest.mark.parametrize("exact", [False, True])
+def test_neither_threads_nor_order_nor_protocol_change_the_result(
+    monkeypatch, algorithm, distance, exact
+):
+    sites = thirds(blobs(45_000, 5, 6, spread=3))
+    settings = {"k": 6, "algorithm": algorithm, "distance": distance, "seed": 3, "exact": exact}
     expected = run(sites, **settings).found
+    sites = [table(rows[::-1], chunks=[0, 7, 5000]) for rows in sites]
     monkeypatch.setattr(compute, "_WORK_PER_TASK", 1000)
     for threads, protocol in zip([1, 3, 7], PROTOCOLS, strict=True):
         monkeypatch.setattr(compute, "THREADS", threads)
@@ -112,14 +115,26 @@ def test_columns_match_by_name():
     assert run([*sites[:2], swapped], k=3).found == run(sites, k=3).found
 
 
-def test_a_member_with_too_few_rows_refuses_and_tells_others_no_count():
-    with pytest.raises(RefusedError, match="has 3 usable rows") as refusal:
-        run([blobs(50, 2, 2), blobs(3, 2, 2), blobs(50, 2, 2)], k=2)
-    assert "3" not in refusal.value.public
+def test_a_center_that_draws_no_row_is_moved_to_where_it_helps(cluster):
+    found = cluster([0.5, 4.5, 4.5, 9.5], k=3, init=((-5.0,), (3.0,), (30.0,))).found
+    assert (sorted(found.centers), found.sse) == ([[0.5], [4.5], [9.5]], 0)
 
 
-def test_too_few_blocks_for_k_are_noted():
-    assert "too few blocks" in run(thirds(blobs(60, 2, 3)), k=6).found.notes[0]
+@both_algorithms
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_member_needs_no_least_number_of_rows(algorithm, exact):
+    rows = blobs(603, 2, 2)
+    result = run([rows[:600], rows[600:], rows[:0]], k=2, algorithm=algorithm, exact=exact)
+    assert result.found.rows == pytest.approx(603, abs=0 if exact else 30)
+    assert len(labels_of(result)) == 603
+
+
+@both_algorithms
+def test_an_exact_job_shows_no_cluster_under_min_cell(algorithm):
+    rows = np.concatenate([blobs(300, 2, 3), [[500, 500], [501, 500]]])
+    result = run(thirds(rows), k=3, algorithm=algorithm, exact=True)
+    assert min(result.found.sizes) >= 5
+    assert result.found.sizes == np.bincount(labels_of(result)).tolist()
 
 
 @pytest.mark.parametrize("value", [1e200, 1e-200])
@@ -128,17 +143,19 @@ def test_magnitudes_past_the_limits_are_refused(value):
         run([[value, 2 * value, 3 * value]], k=2, min_cell=1)
 
 
-def test_a_member_in_other_units_is_told_so_and_nobody_else():
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_member_in_other_units_is_told_so_and_nobody_else(exact):
     rng = np.random.default_rng(0)
     notes, weights = [], [rng.normal(70, 12, 200) for _ in range(3)]
-    result = run([weights[0], weights[1] * 2.2, weights[2]], notes=notes, k=2)
+    result = run([weights[0], weights[1] * 2.2, weights[2]], notes=notes, k=2, exact=exact)
     assert len(notes) == 1
     assert "has mean 15" in notes[0]
     assert "other units" in notes[0]
     assert result.found.notes == []
 
 
-def test_a_dominant_column_suggests_scaling():
-    rows = blobs(300, 2, 3) * [1, 1000]
-    assert "'x1' holds" in run(thirds(rows), k=3).found.notes[0]
-    assert run(thirds(rows), k=3, scale=True).found.notes == []
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_dominant_column_suggests_scaling(exact):
+    rows = blobs(900, 2, 3) * [1, 1000]
+    assert "'x1' holds" in run(thirds(rows), k=3, exact=exact).found.notes[0]
+    assert run(thirds(rows), k=3, scale=True, exact=exact).found.notes == []

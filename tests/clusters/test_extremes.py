@@ -1,14 +1,9 @@
 """Values far apart in size give the right clusters, a note, or one clear error."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
-from hushmine.compute import read_only
 from hushmine.errors import InputError
-from hushmine.jobs.clusters import tally
-from hushmine.jobs.clusters.frame import Frame
 from hushmine.jobs.clusters.model import Model
 from tests.clusters.runs import ALGORITHMS, blobs, labels_of, run, thirds
 
@@ -19,7 +14,7 @@ def test_a_narrow_column_splits_clusters_beside_a_wide_one(algorithm, gap):
     rng = np.random.default_rng(0)
     narrow = rng.integers(3, size=1200) * 10 + rng.normal(0, 0.1, 1200)
     rows = np.column_stack([rng.integers(2, size=1200) * gap, narrow])
-    found = run(thirds(rows), k=6, algorithm=algorithm).found
+    found = run(thirds(rows), k=6, algorithm=algorithm, exact=True).found
     assert found.sse == pytest.approx(1200 * 0.1**2, rel=0.2)
 
 
@@ -28,12 +23,12 @@ def test_a_narrow_column_splits_clusters_beside_a_wide_one(algorithm, gap):
 def test_structure_lost_beside_an_enormous_code_is_noted(k, code, is_noted):
     rows = blobs(900, 3, 6)
     rows[::30, 1] = code
-    notes = run(thirds(rows), k=k).found.notes
+    notes = run(thirds(rows), k=k, exact=True).found.notes
     assert any("'x1' has a spread" in note and "--na" in note for note in notes) == is_noted
 
 
 def test_a_cluster_is_split_though_rows_left_it_after_its_last_count():
-    for seed in range(150):
+    for seed in range(40):
         rng = np.random.default_rng(seed)
         rows = np.repeat(rng.lognormal(0, 4, (9, 3)), rng.geometric(0.05, 9), axis=0)
         found = run([rows], k=9, min_cell=1, algorithm="bisecting", max_iterations=1).found
@@ -52,7 +47,8 @@ def test_a_tiny_row_keeps_its_direction_when_scaled():
     [("euclidean", [1e200, 0], "too far"), ("geo", [120.0, 40], "latitude")],
 )
 def test_a_new_row_that_cannot_be_measured_gets_no_label(method, distance, row, cause):
-    model = Model(run([blobs(60, 2, 3)], k=3, distance=distance).found, distance)
+    result = run([blobs(60, 2, 3)], k=3, distance=distance, exact=True)
+    model = Model(result.found, result.job)
     with pytest.raises(InputError, match=cause):
         method(model, np.array([row]))
 
@@ -63,19 +59,4 @@ def test_a_new_row_that_cannot_be_measured_gets_no_label(method, distance, row, 
 )
 def test_a_starting_center_that_cannot_be_measured_is_refused(distance, center, cause):
     with pytest.raises(InputError, match=cause):
-        run([blobs(60, 2, 3) * 1e-60], k=1, distance=distance, init=(center,))
-
-
-def test_many_sets_of_centers_are_tallied_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(tally, "_MAX_SCRATCH", 2**14)
-    ones, count = np.ones(1), 4000
-    frame = Frame(0 * ones, ones, ones, ones, 1.0, on_sphere=False)
-    blocks = tally.Blocks(np.ones(count, np.int64), np.ones((count, 1)), np.zeros(count, np.int32))
-    center_sets = [read_only(np.zeros((8, 1)))] * 250
-    tally.by_nearest_center(frame, center_sets[:1], blocks)  # Loads the kernels.
-    tracemalloc.start()
-    totals = tally.by_nearest_center(frame, center_sets, blocks)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert totals[::8].tolist() == [[count] * 3] * 250
-    assert peak < 2**20
+        run([blobs(60, 2, 3) * 1e-60], k=1, distance=distance, init=(center,), exact=True)

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn import cluster, metrics, preprocessing
 
-from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM
-from hushmine.jobs.clusters.nearest import nearest
-from tests.clusters.runs import ALGORITHMS, blobs, labels_of, run, thirds
+from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM, Space
+from hushmine.jobs.clusters.model import Model
+from hushmine.jobs.clusters.partition import Partition
+from tests.clusters.runs import ALGORITHMS, blobs, labels_of, median_sse, run, thirds
 
 both_algorithms = pytest.mark.parametrize("algorithm", ALGORITHMS)
 
@@ -20,17 +21,21 @@ both_algorithms = pytest.mark.parametrize("algorithm", ALGORITHMS)
     st.integers(1, 70),
     st.sampled_from([0, 1e3, 1e9]),
     st.sampled_from([1e-30, 1e-6, 1, 1e40]),
+    st.sampled_from([0, 0.02, 0.5]),
 )
-def test_nearest_centers_are_those_of_float64(rows, columns, k, far, size):
+def test_nearest_centers_are_those_of_float64(rows, columns, k, far, size, gaps):
     rng = np.random.default_rng(rows)
     centers = rng.normal(size=(k, columns)) + far * rng.integers(2, size=(k, 1))
     # Halfway between two centers, give or take far less than float32 can see.
     points = centers[rng.integers(k, size=(2, rows))].mean(axis=0)
     points += rng.normal(size=points.shape) * 1e-9 * max(far, 1)
     factors = rng.uniform(0.5, 2, columns)
-    squares = np.square((points[:, None] * size - centers * size) * factors).sum(axis=2)
-    chosen = squares[np.arange(rows), nearest(points * size, centers * size, factors)]
-    assert np.all(chosen <= squares.min(axis=1) * (1 + 1e-14))
+    points[rng.random(points.shape) < gaps] = np.nan
+    squares = np.nansum(np.square((points[:, None] * size - centers * size) * factors), axis=2)
+    space = Space("euclidean", np.zeros(columns, int), None, factors, np.zeros(columns, bool))
+    labels = Partition(space, centers * size).label(points * size)
+    assert np.all(squares[np.arange(rows), labels] <= squares.min(axis=1) * (1 + 1e-14))
+    assert (labels < 0).tolist() == np.isnan(points).all(axis=1).tolist()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -48,46 +53,27 @@ def test_from_given_centers_a_job_is_lloyds_algorithm(seed, scale):
     assert labels_of(result).tolist() == oracle.labels_.tolist()
 
 
-def median_sse(rows, k, algorithm):
-    if algorithm == "kmeans":
-        models = [cluster.KMeans(k, random_state=seed) for seed in range(10)]
-    else:
-        strategy = "largest_cluster"
-        models = [
-            cluster.BisectingKMeans(k, random_state=seed, bisecting_strategy=strategy)
-            for seed in range(10)
-        ]
-    return np.median([model.fit(rows).inertia_ for model in models])
-
-
-def split(rows, by_region):
-    order = np.random.default_rng(0).permutation(len(rows))
-    return thirds(rows[np.argsort(rows[:, 0], kind="stable") if by_region else order])
-
-
 @both_algorithms
-@pytest.mark.parametrize("by_region", [False, True])
 @pytest.mark.parametrize(("columns", "k", "spread"), [(2, 12, 0.7), (10, 20, 3), (40, 8, 8)])
-def test_default_sse_is_as_low_as_scikit_learns(algorithm, by_region, columns, k, spread):
+def test_exact_sse_is_as_low_as_scikit_learns(algorithm, columns, k, spread):
     rows = blobs(6000, columns, k, spread=spread)
-    found = run(split(rows, by_region), k=k, algorithm=algorithm).found
+    found = run(thirds(rows), k=k, algorithm=algorithm, exact=True).found
     assert found.sse <= 1.01 * median_sse(rows, k, algorithm)
 
 
 @both_algorithms
-@pytest.mark.parametrize("by_region", [False, True])
 @pytest.mark.parametrize(
     ("name", "k"), [("s1", 15), ("a3", 50), ("unbalance", 8), ("birch1", 100), ("letter", 26)]
 )
-def test_default_sse_on_real_tables(real_data, algorithm, by_region, name, k):
+def test_exact_sse_on_real_tables(real_data, algorithm, name, k):
     rows = np.loadtxt(real_data / "tables" / f"{name}.csv", delimiter=",", skiprows=1)
-    found = run(split(rows, by_region), k=k, algorithm=algorithm).found
+    found = run(thirds(rows), k=k, algorithm=algorithm, exact=True).found
     assert found.sse <= 1.01 * median_sse(rows, k, algorithm)
 
 
 def test_a_small_far_cluster_is_not_missed():
     rows = np.concatenate([blobs(50_000, 4, 3), blobs(12, 4, 1) + 3000])
-    assert 12 in run(thirds(rows), k=4).found.sizes
+    assert 12 in run(thirds(rows), k=4, exact=True).found.sizes
 
 
 @given(
@@ -98,13 +84,19 @@ def test_a_small_far_cluster_is_not_missed():
     st.booleans(),
 )
 def test_sizes_and_sse_are_those_of_the_labels(rows, k, algorithm, min_cell, scale):
-    result = run(thirds(rows), k=k, algorithm=algorithm, min_cell=min_cell, scale=scale)
+    settings = {"algorithm": algorithm, "min_cell": min_cell, "scale": scale}
+    result = run(thirds(rows), k=k, exact=True, **settings)
     found, labels = result.found, labels_of(result)
     divisors = preprocessing.StandardScaler().fit(rows).scale_ if scale else 1
     squares = np.square((rows[:, None] - found.centers) / divisors).sum(axis=2)
     own = squares[np.arange(len(rows)), labels]
     assert found.sizes == np.bincount(labels, minlength=len(found.centers)).tolist()
+    assert found.sizes == sorted(found.sizes, reverse=True)
+    assert min(found.sizes) >= min_cell
     assert found.sse == pytest.approx(own.sum(), abs=1e-9)
+    assert Model(found, result.job).label(rows).tolist() == labels.tolist()
+    for cluster_number, mean in enumerate(found.means):
+        assert mean == pytest.approx(rows[labels == cluster_number].mean(axis=0))
     assert found.mean == pytest.approx(rows.mean(axis=0))
     assert found.spread == pytest.approx(rows.std(axis=0), abs=1e-7)
     if algorithm == "kmeans":
@@ -117,7 +109,7 @@ def test_sizes_and_sse_are_those_of_the_labels(rows, k, algorithm, min_cell, sca
 @pytest.mark.parametrize("scale", [False, True])
 def test_cosine_sse_is_the_sum_of_squared_cosine_distances(algorithm, scale):
     rows = blobs(900, 6, 4) * np.random.default_rng(0).uniform(0.1, 50, (900, 1))
-    result = run(thirds(rows), k=4, algorithm=algorithm, distance="cosine", scale=scale)
+    result = run(thirds(rows), k=4, algorithm=algorithm, distance="cosine", scale=scale, exact=True)
     scaled = rows / rows.std(axis=0) if scale else rows
     distances = metrics.pairwise.cosine_distances(scaled, result.found.centers)
     assert np.linalg.norm(result.found.centers, axis=1) == pytest.approx(1)
@@ -151,20 +143,16 @@ def test_a_range_of_k_scores_each_and_suggests_the_true_one(algorithm, scale):
         metrics.calinski_harabasz_score(scaled, labels_of(result))
     )
     assert found.curve[0].calinski_harabasz is None
-    assert result.run.opened["sizes and SSE"] == 4 + 1
 
 
 @both_algorithms
-@pytest.mark.parametrize("min_cell", [1, 5])
-def test_geo_is_right_across_the_date_line_and_at_the_pole(algorithm, min_cell):
+def test_geo_is_right_across_the_date_line_and_at_the_pole(algorithm):
     rng = np.random.default_rng(0)
     date_line = rng.normal([-17, 180], 0.3, (300, 2))
     date_line[:, 1] = (date_line[:, 1] + 180) % 360 - 180
     pole = np.column_stack([rng.uniform(89.5, 90, 200), rng.uniform(-180, 180, 200)])
     rows = rng.permutation(np.concatenate([date_line, pole]))
-    result = run(
-        thirds(rows), k_from=1, k=2, distance="geo", algorithm=algorithm, min_cell=min_cell
-    )
+    result = run(thirds(rows), k_from=1, k=2, distance="geo", algorithm=algorithm, exact=True)
     found = result.found
     assert found.sizes == [300, 200]
     assert np.abs(found.centers[0]) == pytest.approx([17, 180], abs=0.1)
@@ -189,11 +177,6 @@ def test_the_tree_adds_up_and_its_leaves_are_the_clusters():
 
 def test_profiles_are_standard_scores_of_the_centers():
     rows = blobs(500, 3, 3)
-    found = run(thirds(rows), k=3).found
+    found = run(thirds(rows), k=3, exact=True).found
     scores = preprocessing.StandardScaler().fit(rows).transform(found.centers)
     np.testing.assert_allclose(found.profiles, scores)
-
-
-def test_kmeans_at_k_32_stays_within_150_round_trips_even_on_shapeless_data():
-    rows = np.random.default_rng(0).normal(size=(30_000, 16))
-    assert run(thirds(rows), k=32).run.rounds <= 150

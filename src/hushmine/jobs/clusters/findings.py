@@ -1,170 +1,184 @@
-"""From an algorithm's solution to what users read. The requester does this, on opened values."""
+"""From the last opening to the result. Each member works it out, and signs only if it agrees."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from hushmine import limits
-from hushmine.data import Floats
-from hushmine.jobs.clusters.frame import Frame
+from hushmine.data import Array, Floats, Ints, Shard
+from hushmine.errors import ProtocolError
 from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM, to_degrees
-from hushmine.jobs.clusters.moments import Moments, divisors_from
-from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode
-from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.clusters.solution import Solution
-from hushmine.text import counted
-
-_DOMINANT_SHARE = 0.9
-_ROWS_PER_BLOCK = 1.4  # Times min_cell, on average.
-_BLOCKS_PER_CLUSTER = 3
-_FINE = 1e-3  # Rounding finer than this, in the data's units, earns no note.
+from hushmine.jobs.clusters.nearest import NO_CLUSTER
+from hushmine.jobs.clusters.notes import notes_on
+from hushmine.jobs.clusters.preparation import Pool
+from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode, flaw_in
+from hushmine.jobs.clusters.solution import Advice, Figures, Solution
+from hushmine.jobs.columns.summary import sources_of
 
 
-@dataclass(frozen=True)
-class Findings:
-    job: ClusterJob
-    frame: Frame
-    moments: Moments
-    """Of the points."""
-    column_spread: Floats | None
-    """Of the source's own columns; not opened under geo."""
-    places: list[int]
-    """Puts coordinates in the job's order of columns."""
+def agreed_result(
+    pool: Pool, solved: list[Solution], figures: Figures
+) -> tuple[Clusters, Shard[Array]]:
+    """The requester's result, so that all hold the same bits; and the labels, numbered as in it."""
+    order = _order(pool, figures)
 
-    def draft(self, solution: Solution) -> Clusters:
-        """Sizes count whole blocks, and SSE is zero, until `completed`."""
-        # Largest first, unless the user gave the centers an order.
-        order = np.arange(len(solution.centers))
-        if not self.job.init:
-            order = np.lexsort((*solution.centers.T[self.places][::-1], -solution.totals.counts))
-        points = self.frame.to_points(solution.centers[order])
-        tree = None
-        if solution.tree:
-            cluster_of = {int(leaf): at for at, leaf in enumerate(solution.tree.leaves[order])}
-            centers = self._shown(self.frame.to_points(solution.tree.centers))
-            tree = [
-                TreeNode(centers[node], 0, (left, right) if left else None, cluster_of.get(node))
-                for node, (left, right) in enumerate(solution.tree.children.tolist())
-            ]
-        spread, profiles = self._profiles(points)
-        divisors = None
-        if self.job.scale and self.column_spread is not None:
-            divisors = divisors_from(self.column_spread)[self.places].tolist()
-        counts = solution.totals.counts[order].tolist()
-        return Clusters(
-            rows=sum(counts),
-            columns=list(self.job.columns),
-            centers=self._shown(points),
-            sizes=counts,
-            sse=0.0,
-            iterations=solution.iterations,
-            mean=self._shown(self.moments.mean[None])[0],
-            spread=spread.tolist(),
-            profiles=profiles.tolist(),
-            divisors=divisors,
-            tree=tree,
-        )
+    def decide() -> tuple[Advice, Clusters]:
+        partition, advice = solved[0]
+        kept = partition.label(figures.partition.centers)
+        stability = [advice.cluster_stability[cluster] for cluster in kept]
+        if len(partition) > len(kept):
+            advice = msgspec.structs.replace(advice, cluster_stability=stability)
+        return advice, result(pool, figures, order, advice)
 
-    def curve(self, solutions: Sequence[Solution], errors: Sequence[float] | None) -> list[KScore]:
-        """Scores from the totals already opened. On a sphere, `errors` gives the SSE."""
-        rows = self.moments.rows
-        scatter = rows * float((self.moments.variance * self.frame.factors**2).sum())
-        mean = self.moments.mean_less(self.frame.origin) * self.frame.factors
-        # What takes the frame's squared lengths back to the user's.
-        divisors = divisors_from(self.moments.spread) if self.job.scale else np.ones(1)
-        zoom = float(self.frame.factors[0] * divisors[0]) ** 2
-        scores = []
-        for at, (k, solution) in enumerate(zip(self.job.k_values, solutions, strict=True)):
-            totals, found = solution.totals, len(solution.centers)
-            between = float(totals.counts @ np.square(totals.means - mean).sum(axis=1))
-            within = scatter - between if scatter - between > scatter * 2.0**-44 else 0.0
-            defined = 1 < found < rows and within > 0
-            score = between / (found - 1) / (within / (rows - found)) if defined else None
-            scores.append(KScore(k, errors[at] if errors else within / zoom, score))
-        return scores
+    advice, found = pool.joint.agree(tuple[Advice, Clusters], decide)
+    is_sound = len(advice.cluster_stability) == len(order) and not flaw_in(found, pool.job)
+    least = 1e-9 * min([1, *(spread for spread in found.spread if spread)])
+    if not (is_sound and _alike(found, result(pool, figures, order, advice), least)):
+        cause = "the requester's result does not follow from the totals that were opened"
+        raise ProtocolError(f"Stopped, because {cause}.", public=cause)
+    numbers = np.append(np.argsort(order), NO_CLUSTER).astype(np.int32)
+    return found, figures.labels.view(partial(np.take, numbers))
 
-    def completed(self, draft: Clusters, sizes: list[int], sse: float) -> Clusters:
-        """With the sizes and SSE from labelling rows one by one."""
-        tree = list(draft.tree or [])
-        for at in reversed(range(len(tree))):
-            node = tree[at]
-            below = [tree[child].size for child in node.children or ()]
-            tree[at] = msgspec.structs.replace(node, size=sum(below or [sizes[node.cluster or 0]]))
-        done = msgspec.structs.replace(draft, sizes=sizes, sse=sse, tree=tree or None)
-        return msgspec.structs.replace(done, notes=self._notes(done))
 
-    def _shown(self, points: Floats) -> list[list[float]]:
-        shown = to_degrees(points) if self.job.distance == "geo" else points[:, self.places]
-        return list(shown.tolist())
+def result(pool: Pool, figures: Figures, order: Ints, advice: Advice) -> Clusters:
+    job, space, summary = pool.job, pool.space, pool.summary
+    counts = np.rint(figures.sizes).astype(np.int64)[order]
+    is_shown = counts >= job.min_cell
+    is_shown[counts.argmax()] = True
+    sizes = np.where(is_shown, counts.clip(1), 0).tolist()
+    centers = figures.partition.centers[order]
+    means = np.where(is_shown[:, None], space.projected(figures.means[order]), centers)
+    spread, profiles = _profiles(pool, centers)
+    hidden = np.where(is_shown, 0, job.min_cell) * (figures.count_noise > 0)
+    left_out = {cause: round(rows) for cause, rows in figures.left_out.items()}
+    least = max(job.min_cell, 2.5 * figures.count_noise)
+    found = Clusters(
+        rows=sum(sizes),
+        columns=pool.names,
+        centers=figures.shown[figures.partition.leaves[order]].tolist(),
+        sizes=sizes,
+        sse=float(figures.sse),
+        iterations=advice.iterations,
+        mean=space.shown(summary.mean[None])[0].tolist(),
+        spread=spread.tolist(),
+        profiles=profiles.tolist(),
+        divisors=None if space.divisors is None else space.divisors.tolist(),
+        tree=_tree(figures, order, sizes),
+        curve=_curve(pool, advice, float(figures.sse)),
+        suggested_k=advice.suggested_k,
+        size_margins=(figures.size_margins[order] + hidden).tolist(),
+        sse_margin=float(figures.sse_margin),
+        is_clipped=figures.is_clipped,
+        means=space.shown(means).tolist(),
+        mean_margins=_shown_margins(pool, figures)[order].tolist(),
+        stability=advice.stability,
+        cluster_stability=[advice.cluster_stability[cluster] for cluster in order],
+        clear_structure=advice.clear_structure,
+        left_out={cause: rows for cause, rows in left_out.items() if rows >= least},
+        gap_shares=_gap_shares(pool, figures),
+        levels={name: list(levels) for name, levels in pool.table.levels.items()},
+        logged=[
+            name for name, is_logged in zip(pool.names, space.is_logged, strict=True) if is_logged
+        ],
+        ignored=_ignored(pool),
+        data_mean=pool.columns.mean.tolist() if pool.columns and space.on_sphere else [],
+        tie_order=[] if job.init or figures.partition.is_tree else np.argsort(order).tolist(),
+    )
+    return msgspec.structs.replace(found, notes=notes_on(pool, figures, found))
 
-    def _profiles(self, centers: Floats) -> tuple[Floats, Floats]:
-        spread, gaps = self.moments.spread, centers - self.moments.mean
-        if self.job.distance != "geo":
-            return spread[self.places], (gaps / divisors_from(spread))[:, self.places]
+
+def _order(pool: Pool, figures: Figures) -> Ints:
+    """Largest first, unless the user gave the centers an order."""
+    if pool.job.init:
+        return np.arange(len(figures.sizes))
+    centers = figures.shown[figures.partition.leaves]
+    return np.lexsort((*centers.T[:8][::-1], -figures.sizes))
+
+
+def _tree(figures: Figures, order: Ints, sizes: list[int]) -> list[TreeNode] | None:
+    partition = figures.partition
+    if not partition.is_tree:
+        return None
+    clusters = {int(leaf): at for at, leaf in enumerate(partition.leaves[order])}
+    nodes: dict[int, TreeNode] = {}
+    for node, (left, right) in reversed(list(enumerate(partition.children.tolist()))):
+        size = nodes[left].size + nodes[right].size if left else sizes[clusters[node]]
+        children = (left, right) if left else None
+        nodes[node] = TreeNode(figures.shown[node].tolist(), size, children, clusters.get(node))
+    return list(reversed(nodes.values()))
+
+
+def _curve(pool: Pool, advice: Advice, sse: float) -> list[KScore] | None:
+    """Under noise the pieces give the curve its shape, and the measured SSE its height."""
+    if advice.curve is None:
+        return None
+    chosen = sum(score.sse for score in advice.curve if score.k == advice.suggested_k)
+    scale = sse / chosen if pool.joint.is_noisy and chosen > 0 else 1
+    return [
+        msgspec.structs.replace(one, sse=sse if one.k == advice.suggested_k else one.sse * scale)
+        for one in advice.curve
+    ]
+
+
+def _profiles(pool: Pool, centers: Floats) -> tuple[Floats, Floats]:
+    spread, gaps = pool.summary.spread, centers - pool.summary.mean
+    if pool.job.distance == "geo":
         # Only the variances along the globe's axes were opened, so both directions get their mean.
-        latitude, longitude = np.radians(to_degrees(self.moments.mean[None])[0])
+        latitude, longitude = np.radians(to_degrees(pool.summary.mean[None])[0])
         east = np.array([-np.sin(longitude), np.cos(longitude), 0])
         north = np.array([-east[1], east[0], 0]) * np.sin(latitude) + [0, 0, np.cos(latitude)]
-        typical = np.full(2, np.linalg.norm(spread) / np.sqrt(2))
-        profiles = np.column_stack([gaps @ north, gaps @ east]) / divisors_from(typical)
-        return typical * EARTH_RADIUS_KM, profiles
-
-    @property
-    def _resolution(self) -> float:
-        """In the units of unscaled columns."""
-        return self.frame.resolution / float(self.frame.factors[0])
-
-    def _is_blurred(self, done: Clusters, k: int) -> bool:
-        """Did rounding beside enormous values hide clusters, or shift the centers?"""
-        if self.job.scale or self.frame.on_sphere or self._resolution < _FINE or not done.sse:
-            return False
-        return len(done.centers) < k or done.sse / done.rows < self._resolution**2
-
-    def _notes(self, done: Clusters) -> list[str]:
-        job, notes = self.job, []
-        k, found = done.suggested_k or job.k, len(done.centers)
-        if found < k and job.init:
-            notes.append(f"Left out {k - found} of the starting centers, which drew no block.")
-        elif found < k:
-            cause = "rows" if job.min_cell == 1 else f"blocks of {job.min_cell} or more rows"
-            notes.append(
-                f"Found {counted(found, 'cluster')}, not {k}: the data has too few distinct "
-                f"{cause} to make more."
-            )
-        elif (
-            job.min_cell > 1
-            and done.rows < _BLOCKS_PER_CLUSTER * _ROWS_PER_BLOCK * job.min_cell * k
-        ):
-            notes.append(
-                f"The members have too few blocks for k={k}: {done.rows:,} rows in blocks of "
-                f"{job.min_cell} or more leave only a few for each cluster, so the centers are "
-                "rough. Use a smaller k, or more rows."
-            )
-        if self._is_blurred(done, k):
-            widest = self.frame.reach[self.places].argmax()
-            notes.append(
-                f"The column {job.columns[widest]!r} has a spread of {done.spread[widest]:.3g}. "
-                f"Beside that, rows within {self._resolution:.2g} of each other count as equal, "
-                "and centers are no finer. If an enormous value marks a missing one, give --na."
-            )
-        if empty := done.sizes.count(0):
-            notes.append(f"No row is nearest to {empty} of the centers.")
-        if job.init and done.iterations == limits.MAX_ITERATIONS:
-            notes.append(f"Assignments had not settled after {done.iterations:,} iterations.")
-        if self.column_spread is not None and not job.scale and len(job.columns) > 1:
-            variance = np.square(self.column_spread[self.places])
-            if variance.max() > _DOMINANT_SHARE * variance.sum():
-                notes.append(
-                    f"The column {job.columns[variance.argmax()]!r} holds "
-                    f"{variance.max() / variance.sum():.1%} of the variance, so it all but decides "
-                    "the clusters. --scale gives every column the same weight."
-                )
-        return notes
+        gaps = np.column_stack([gaps @ north, gaps @ east]) * EARTH_RADIUS_KM
+        spread = np.full(2, np.linalg.norm(spread) / np.sqrt(2) * EARTH_RADIUS_KM)
+    return spread, gaps / np.where(spread > 0, spread, np.inf)
 
 
-def suggested(curve: Sequence[KScore]) -> int:
-    """The k with the highest Calinski-Harabasz score; or the first that leaves no error at all."""
-    exact = [score.k for score in curve if score.sse == 0]
-    return exact[0] if exact else max(curve, key=lambda score: score.calinski_harabasz or 0).k
+def _shown_margins(pool: Pool, figures: Figures) -> Floats:
+    means, margins, space = figures.means, figures.mean_margins, pool.space
+    if not space.on_sphere:
+        logged = space.shown(means + margins) - space.shown(means)
+        return np.where(space.is_logged, logged, margins)
+    # A mean's direction is less sure the farther inside the sphere it lies.
+    margins = margins / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-3)
+    if space.distance == "cosine":
+        return np.asarray(margins.clip(0, 2))
+    degrees = np.degrees(margins.max(axis=1))
+    ring = np.hypot(*space.projected(means)[:, :2].T).clip(1e-3)
+    return np.column_stack([degrees, degrees / ring]).clip(0, 180)
+
+
+def _gap_shares(pool: Pool, figures: Figures) -> dict[str, float]:
+    """A row with nothing but gaps is left out, and so is one with any gap on a sphere."""
+    job = pool.job
+    if pool.space.on_sphere or job.selection.missing == "drop":
+        return dict.fromkeys(job.columns, 0.0)
+    firsts = np.searchsorted(sources_of(pool.space.levels), np.arange(len(job.columns)))
+    gaps, empty = (1 - pool.summary.present[firsts]) * pool.count, figures.left_out["missing"]
+    empty = empty if empty > 2.5 * figures.count_noise else 0
+    gaps = np.rint(gaps - empty)
+    shares = np.where(gaps >= job.min_cell, gaps, 0) / max(pool.count - empty, 1)
+    return dict(zip(job.columns, shares.clip(0, 1).tolist(), strict=True))
+
+
+def _ignored(pool: Pool) -> list[str]:
+    if not pool.joint.is_noisy or pool.job.distance == "geo":
+        return []
+    return [
+        name for name, spread in zip(pool.names, pool.summary.spread, strict=True) if not spread
+    ]
+
+
+def _alike(theirs: Any, ours: Any, least: float) -> bool:
+    """Equal, but for the last digits of floats, in which machines can differ."""
+    if theirs == ours:
+        return True
+    if isinstance(ours, msgspec.Struct) and type(theirs) is type(ours):
+        return _alike(msgspec.structs.astuple(theirs), msgspec.structs.astuple(ours), least)
+    if isinstance(ours, dict) and list(theirs) == list(ours):
+        return _alike(list(theirs.values()), list(ours.values()), least)
+    if isinstance(ours, list | tuple) and isinstance(theirs, list | tuple):
+        pairs = zip(theirs, ours, strict=False)
+        return len(theirs) == len(ours) and all(_alike(*pair, least) for pair in pairs)
+    is_real = isinstance(ours, float) and isinstance(theirs, float)
+    return is_real and math.isclose(theirs, ours, rel_tol=1e-9, abs_tol=least)

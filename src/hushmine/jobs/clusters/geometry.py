@@ -4,42 +4,109 @@ Under cosine and geo, rows become points on the unit sphere, where the nearest c
 is also the nearest by the angle.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from hushmine.compute import kernel, over_spans, read_only
-from hushmine.data import Floats
-from hushmine.errors import InputError
+from hushmine.compute import inlined, kernel, read_only
+from hushmine.data import Array, Floats, Ints
 from hushmine.jobs.clusters.settings import Distance
+from hushmine.jobs.columns.summary import expanded
+from hushmine.lanes import WIDTH, load_first, splat, total
 
 EARTH_RADIUS_KM = 6371.0088
 MAX_DEGREES = (90, 360)
 GEO_ADVICE = "--geo takes latitude (to 90) and then longitude (to 360), in degrees."
 
 
+@dataclass(frozen=True)
+class Space:
+    """How a job's rows become points, and its centers what users read."""
+
+    distance: Distance
+    levels: Ints
+    """For each of the job's columns: its number of levels, or 0 for a number."""
+    divisors: Floats | None
+    factors: Floats
+    """What each coordinate of a point is multiplied by before distances are taken."""
+    is_logged: Array
+
+    @classmethod
+    def of(
+        cls,
+        distance: Distance,
+        levels: Ints,
+        divisors: Floats | None,
+        is_logged: Array,
+        is_ignored: Array,
+    ) -> "Space":
+        """The last three have an entry for each number and for each level."""
+        factors = np.ones(3 if distance == "geo" else len(is_logged))
+        if distance == "euclidean" and divisors is not None:
+            factors = np.where(is_ignored, 0, 1 / divisors)  # Its scale is not known.
+        is_logged = is_logged & (distance == "euclidean")
+        return cls(distance, levels, divisors, read_only(factors), is_logged)
+
+    @property
+    def width(self) -> int:
+        return len(self.factors)
+
+    @property
+    def on_sphere(self) -> bool:
+        return self.distance != "euclidean"
+
+    def points(self, rows: Floats) -> Floats:
+        """A row that has no place becomes all gaps. No value raises an error."""
+        return to_points(expanded(self.levels, rows), self.distance, self.divisors)
+
+    def projected(self, means: Floats) -> Floats:
+        """The nearest places where a center may stand."""
+        if not self.on_sphere:
+            return means
+        directions = means.copy()
+        directions[~means.any(axis=1), 0] = 1  # The mean of opposite rows: any direction serves.
+        return unit_rows(directions)
+
+    def shown(self, points: Floats) -> Floats:
+        """In the units that results give."""
+        if self.distance == "geo":
+            return to_degrees(points)
+        shown = points.copy()
+        shown[:, self.is_logged] = np.expm1(points[:, self.is_logged].clip(-30, 230))
+        return shown
+
+    def from_shown(self, centers: Floats) -> Floats:
+        if self.on_sphere:
+            return to_points(centers, self.distance, None)
+        points = centers.copy()
+        points[:, self.is_logged] = np.log1p(centers[:, self.is_logged].clip(-1 + 1e-14))
+        return points
+
+    def errors(self, squared_lines: Floats) -> Floats:
+        """From squared straight lines between points: what SSE adds up. Geo is in square km."""
+        if self.distance == "cosine":
+            return np.square(np.minimum(squared_lines / 2, 2))
+        if self.distance == "geo":
+            half_chords = np.minimum(np.sqrt(squared_lines) / 2, 1)
+            return np.square(2 * EARTH_RADIUS_KM * np.arcsin(half_chords))
+        return squared_lines
+
+
 def to_points(rows: Floats, distance: Distance, divisors: Floats | None) -> Floats:
-    """Euclidean rows stay as they are; their scaling is left to `column_factors`."""
+    """Euclidean rows stay as they are; their scaling is left to `Space.factors`."""
     if distance == "euclidean":
         return read_only(rows)
-    if distance == "geo":
-        if not is_on_globe(rows):
-            raise InputError(f"A place is not on the globe. {GEO_ADVICE}")
-        latitude, longitude = np.radians(rows.T, order="C")
-        ring = np.cos(latitude)
-        axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-        return read_only(np.stack(axes, axis=1))
-    return unit_rows(rows, divisors)
+    if distance == "cosine":
+        return unit_rows(rows, divisors)
+    is_placed = (np.abs(rows[:, 0]) <= MAX_DEGREES[0]) & (np.abs(rows[:, 1]) <= MAX_DEGREES[1])
+    latitude, longitude = np.radians(np.where(is_placed, rows.T, np.nan), order="C")
+    ring = np.cos(latitude)
+    axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    return read_only(np.stack(axes, axis=1))
 
 
-def is_on_globe(places: Floats) -> bool:
-    sizes = (np.abs(column).max(initial=0) for column in places.T)
-    return all(size <= limit for size, limit in zip(sizes, MAX_DEGREES, strict=True))
-
-
-def column_factors(columns: int, distance: Distance, divisors: Floats | None) -> Floats:
-    """What each coordinate of a point is multiplied by before distances are taken."""
-    if distance == "euclidean" and divisors is not None:
-        return read_only(1 / divisors)
-    return read_only(np.ones(3 if distance == "geo" else columns))
+def is_off_globe(places: Floats) -> bool:
+    return bool((np.abs(places) > MAX_DEGREES).any())
 
 
 def to_degrees(points: Floats) -> Floats:
@@ -48,45 +115,37 @@ def to_degrees(points: Floats) -> Floats:
     return radians * (180 / np.pi)
 
 
-def squared_distances(squared_lines: Floats, distance: Distance) -> Floats:
-    """From squared straight lines between points: what SSE adds up. Geo is in square km."""
-    if distance == "cosine":
-        return np.square(squared_lines / 2)
-    if distance == "geo":
-        half_chords = np.minimum(np.sqrt(squared_lines) / 2, 1)
-        return np.square(2 * EARTH_RADIUS_KM * np.arcsin(half_chords))
-    return squared_lines
-
-
-def with_direction(rows: Floats) -> Floats:
-    """The rows that are not all zero."""
-    kept = rows.any(axis=1)
-    return rows if kept.all() else rows[kept]
-
-
 def unit_rows(rows: Floats, divisors: Floats | None = None) -> Floats:
-    """Each row at length one. A zero row stays zero."""
-    rows, units = read_only(rows), np.empty(rows.shape)
-    factors = np.ones(rows.shape[1]) if divisors is None else 1 / divisors
-    over_spans(
-        lambda start, stop: _normalize(rows[start:stop], factors, units[start:stop]),
-        len(rows),
-        2 * rows.shape[1],
-    )
+    """Each row at length one. A row of zeros, or one with a gap, becomes all gaps."""
+    units = np.empty(rows.shape)
+    _normalize(read_only(rows), np.ones(rows.shape[1]) if divisors is None else 1 / divisors, units)
     return read_only(units)
 
 
 @kernel
 def _normalize(rows: Floats, factors: Floats, units: Floats) -> None:
+    columns = rows.shape[1]
     for row in range(len(rows)):
-        # Dividing by the largest value first keeps a tiny row's squares from vanishing.
-        largest, squares = 1e-300, 0.0
-        for column in range(rows.shape[1]):
-            largest = max(largest, abs(rows[row, column] * factors[column]))
-        shrink = 1 / largest
-        for column in range(rows.shape[1]):
-            units[row, column] = value = rows[row, column] * shrink * factors[column]
-            squares += value * value
-        shrink = 1 / np.sqrt(squares) if squares else 0.0
-        for column in range(rows.shape[1]):
-            units[row, column] *= shrink
+        shrink, squares = 1.0, _squared_length(rows, row, 1.0, factors)
+        if not 1e-200 < squares < 1e200:
+            # Dividing by the largest value first keeps the squares within range.
+            largest = 1e-300
+            for column in range(columns):
+                largest = max(largest, abs(rows[row, column] * factors[column]))
+            shrink = 1 / largest
+            squares = _squared_length(rows, row, shrink, factors)
+        rest = 1 / np.sqrt(squares) if 0 < squares < np.inf else np.nan
+        for column in range(columns):
+            units[row, column] = rows[row, column] * shrink * factors[column] * rest
+
+
+@inlined
+def _squared_length(rows: Floats, row: int, shrink: float, factors: Floats) -> float:
+    columns = rows.shape[1]
+    squares = splat(0.0)
+    for at in range(0, columns, WIDTH):
+        values = load_first(rows, row * columns + at, columns - at) * splat(shrink)
+        values *= load_first(factors, at, columns - at)
+        squares += values * values
+    length: float = total(squares)
+    return length

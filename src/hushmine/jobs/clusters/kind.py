@@ -6,11 +6,8 @@ from typing import Any
 import polars as pl
 
 from hushmine.data import Table
-from hushmine.jobs.clusters import document
+from hushmine.jobs.clusters import document, program
 from hushmine.jobs.clusters.labels import label_frames
-from hushmine.jobs.clusters.moments import COLUMN_MOMENTS, DIRECTION_MOMENTS
-from hushmine.jobs.clusters.program import BLOCK_SSE, SIZES_AND_SSE, cluster
-from hushmine.jobs.clusters.queries import CLUSTER_TOTALS
 from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.kind import JobKind, Outcome
@@ -35,10 +32,10 @@ class Clustering(JobKind[ClusterJob, Clusters]):
         return job.columns
 
     def openings(self, job: ClusterJob) -> Sequence[Opening]:
-        return [COLUMN_MOMENTS, DIRECTION_MOMENTS, CLUSTER_TOTALS, BLOCK_SSE, SIZES_AND_SSE]
+        return program.openings(job)
 
     def run(self, joint: Joint, job: ClusterJob, data: Table, name_key: bytes) -> Outcome[Clusters]:
-        return Outcome(*cluster(joint, job, data))
+        return Outcome(*program.cluster(joint, job, data, name_key))
 
     def fields(self, job: ClusterJob, found: Clusters) -> dict[str, Any]:
         return document.fields(job, found)
@@ -50,7 +47,7 @@ class Clustering(JobKind[ClusterJob, Clusters]):
         return document.tables(job, found)
 
     def own_tables(self, data: Table, own: Any) -> dict[str, Iterable[pl.DataFrame]]:
-        return {"labels": label_frames(data, own)}
+        return {"labels": label_frames(*own)}
 
 
 KIND = Clustering()

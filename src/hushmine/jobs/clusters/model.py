@@ -1,123 +1,115 @@
-"""Labelling rows one by one from finished clusters: for the job itself, `predict` and `apply`."""
+"""Labelling rows from finished clusters, for `predict` and `apply`."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from hushmine.compute import kernel, over_spans, read_only
-from hushmine.data import Array, Floats, Ints
+from hushmine.data import Array, Floats, Ints, Table
 from hushmine.errors import InputError
-from hushmine.jobs.clusters.geometry import column_factors, squared_distances, to_points
-from hushmine.jobs.clusters.nearest import descend, distances_to, find_nearest, search_cost
+from hushmine.jobs.clusters.geometry import GEO_ADVICE, Space, is_off_globe
+from hushmine.jobs.clusters.nearest import NO_CLUSTER
+from hushmine.jobs.clusters.partition import Partition
 from hushmine.jobs.clusters.result import Clusters
-from hushmine.jobs.clusters.settings import Distance
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.columns.levels import recoded
+from hushmine.jobs.columns.rows import in_runs
+from hushmine.selection import select
 
-NO_CLUSTER = -1
-SUM_FRACTION = 1074
-"""Fraction bits that hold any float64 exactly."""
+__all__ = ["NO_CLUSTER", "Model"]
 
-_VALUES_PER_RUN = 2**19
 _LARGEST_SQUARE = 1e304
 
 
 @dataclass(frozen=True)
 class Model:
     found: Clusters
-    distance: Distance
+    job: ClusterJob
+
+    def prepared(self, table: Table, note: Callable[[str], None] = lambda _text: None) -> Table:
+        """The rows that the job's selection keeps, as the other methods take them."""
+        every_row = self.job.selection.but(person=None, per_person=1)
+        table = select(table, every_row, self.job.columns, note)
+        return recoded(table, self.found.levels) if self.found.levels else table
 
     def label(self, rows: Floats) -> Array:
-        """Each row's cluster. Under cosine distance, a zero row has none."""
-        return self.label_and_sum(rows)[0]
+        """Each row's cluster. It is NO_CLUSTER for a row of gaps, and on a sphere for a row that
+        has a gap or no direction."""
+        return self._measure(rows)[0]
 
-    def label_and_sum(self, rows: Floats) -> tuple[Array, int]:
-        """The labels, and the exact SSE in fixed point, which no order of the rows can change."""
-        labels = np.empty(len(rows), np.int32)
-        run = max(_VALUES_PER_RUN // rows.shape[1], 8 * len(self._centers))
+    def assign(self, rows: Floats) -> Array:
+        """As `label`, for use within a job: no value raises an error."""
+        return self._numbers.take(self._partition.label(self.space.points(rows)))
 
-        def label_span(start: int, stop: int) -> Ints:
-            digits = np.zeros((2048, 2), np.int64)
-            for first in range(start, stop, run):
-                own = slice(first, min(first + run, stop))
-                points = to_points(read_only(rows[own]), self.distance, self._divisors)
-                labels[own], squares = self.nearest_of(points)
-                if self.distance == "cosine":
-                    is_zero = ~points.any(axis=1)
-                    labels[own][is_zero], squares[is_zero] = NO_CLUSTER, 0
-                _add_by_exponent(squared_distances(squares, self.distance).view(np.int64), digits)
-            return digits
+    def sse(self, rows: Floats) -> float:
+        return math.fsum(self.space.errors(self._measure(rows)[1]))
 
-        digits = np.sum(
-            over_spans(label_span, len(rows), search_cost(*self._centers.shape)), axis=0
-        )
-        exact = sum(
-            ((int(digits[exponent, 0]) << 26) + int(digits[exponent, 1])) << int(exponent)
-            for exponent in np.flatnonzero(digits.any(axis=1))
-        )
-        return labels, exact
-
-    def nearest_of(self, points: Floats) -> tuple[Array, Floats]:
-        """Each point's cluster, and the squared straight line to its center."""
-        labels, squares = np.zeros(len(points), np.int32), np.empty(len(points))
-        if self._tree:
-            centers, children, clusters = self._tree
-            descend(points, centers, children, self._factors, labels)
-            labels = clusters[labels]
-        else:
-            find_nearest(points, self._centers, self._factors, labels)
-        distances_to(points, self._centers, labels, self._factors, squares)
-        return labels, _measurable(squares)
+    def points(self, rows: Floats) -> Floats:
+        """With categories as 0/1 columns, or on the unit sphere. Euclidean ones are not scaled."""
+        is_lenient = self.job.is_noisy and bool(self.found.size_margins)
+        if self.job.distance == "geo" and not is_lenient and is_off_globe(rows):
+            raise InputError(f"A place is not on the globe. {GEO_ADVICE}")
+        return self.space.points(rows)
 
     def distances(self, rows: Floats) -> Floats:
         """From each row to every center: Euclidean, 1 - cos, or kilometers."""
-        points = to_points(read_only(rows), self.distance, self._divisors)
-        squares = np.empty((len(self._centers), len(rows)))
-        for center, line in enumerate(squares):
-            labels = np.full(len(rows), center, np.int32)
-            distances_to(points, self._centers, labels, self._factors, line)
-        if self.distance == "cosine":
-            squares[:, ~points.any(axis=1)] = 2  # At right angles to everything.
-        return np.sqrt(squared_distances(_measurable(squares).T, self.distance))
+        points = self.points(rows)
+        squares = np.empty((len(self._numbers) - 1, len(rows)))
+        for place, cluster in enumerate(self._numbers[:-1]):
+            squares[cluster] = self._partition.squares(points, np.full(len(rows), place, np.int32))
+        _require_measurable(squares)
+        squares[:, np.isnan(points).all(axis=1)] = np.nan
+        if self.job.distance == "cosine":
+            squares[:, ~rows.any(axis=1)] = 2  # A row of zeros is at right angles to everything.
+        return np.sqrt(self.space.errors(squares.T))
 
     @cached_property
-    def _divisors(self) -> Floats | None:
-        return None if self.found.divisors is None else np.array(self.found.divisors)
+    def space(self) -> Space:
+        found = self.found
+        return Space.of(
+            self.job.distance,
+            np.array([len(found.levels.get(name, ())) for name in self.job.columns], np.int64),
+            None if found.divisors is None else np.array(found.divisors),
+            np.isin(found.columns, found.logged),
+            np.isin(found.columns, found.ignored),
+        )
+
+    def _measure(self, rows: Floats) -> tuple[Array, Floats]:
+        labels, squares = np.empty(len(rows), np.int32), np.empty(len(rows))
+
+        def label_run(run: slice, _totals: Ints) -> None:
+            points = self.points(rows[run])
+            places = self._partition.label(points)
+            labels[run] = self._numbers.take(places)
+            squares[run] = self._partition.squares(points, places)
+
+        in_runs(label_run, (len(rows), self.space.width), (0,), self._partition.cost)
+        _require_measurable(squares)
+        return labels, squares
 
     @cached_property
-    def _factors(self) -> Floats:
-        return column_factors(len(self.found.columns), self.distance, self._divisors)
+    def _partition(self) -> Partition:
+        if tree := self.found.tree:
+            nodes = self.space.from_shown(np.array([node.center for node in tree], np.float64))
+            children = np.array([node.children or (0, 0) for node in tree], np.int64)
+            return Partition(self.space, nodes, children)
+        centers = np.array(self.found.centers, np.float64)[self._numbers[:-1]]
+        return Partition(self.space, self.space.from_shown(centers))
 
     @cached_property
-    def _centers(self) -> Floats:
-        return self._as_points(self.found.centers)
-
-    @cached_property
-    def _tree(self) -> tuple[Floats, Ints, Array] | None:
-        if not (tree := self.found.tree):
-            return None
-        children = read_only(np.array([node.children or (0, 0) for node in tree], np.int64))
-        clusters = np.array([node.cluster or 0 for node in tree], np.int32)
-        return self._as_points([node.center for node in tree]), children, clusters
-
-    def _as_points(self, centers: list[list[float]]) -> Floats:
-        return to_points(np.array(centers, np.float64), self.distance, None)
+    def _numbers(self) -> Array:
+        """The result's number for each of the partition's clusters, and then NO_CLUSTER."""
+        leaves = [node.cluster for node in self.found.tree or () if node.cluster is not None]
+        numbers = leaves or self.found.tie_order or range(len(self.found.centers))
+        return np.array([*numbers, NO_CLUSTER], np.int32)
 
 
-def _measurable(squares: Floats) -> Floats:
+def _require_measurable(squares: Floats) -> None:
     """Where squares overflow, every center would seem as near as the first."""
     if not squares.max(initial=0) < _LARGEST_SQUARE:
         raise InputError(
             "A row is too far from the centers to measure. Check its units, or give --na if an "
             "enormous value marks a missing one."
         )
-    return squares
-
-
-@kernel
-def _add_by_exponent(bits: Ints, digits: Ints) -> None:
-    """Add non-negative floats exactly: each one's digits join those of equal weight."""
-    for value in bits:
-        exponent, fraction = (value >> 52) & 2047, value & (2**52 - 1)
-        fraction += 2**52 if exponent else 0
-        digits[max(exponent - 1, 0), 0] += fraction >> 26
-        digits[max(exponent - 1, 0), 1] += fraction & (2**26 - 1)

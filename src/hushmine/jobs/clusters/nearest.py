@@ -1,153 +1,201 @@
 """Each point's nearest center: found in float32, with near-ties settled in float64.
 
-The answer is always that of float64, so it depends on neither the CPU nor the thread count.
-Distances are taken after multiplying each column by its factor.
+The answer is always that of float64, so it depends on neither the CPU nor the other points.
+Distances are over the coordinates that a point has, each multiplied by its factor. A point that
+has none gets NO_CLUSTER.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hushmine.compute import kernel, over_spans, read_only
-from hushmine.data import Array, Floats
+from hushmine.compute import inlined, kernel
+from hushmine.data import Array, Floats, Ints
 from hushmine.lanes import (
     WIDTH,
-    least,
     lesser,
     load,
     load_first,
     multiply_add,
+    padded,
     splat,
     store,
     total,
-    unless_above,
+    transpose,
+    where_less,
+    where_nan,
 )
 
-# One tile scores four points against one panel of centers, all in registers.
-_TILE = 4
-_PANEL = 2 * WIDTH
-# Added to each center's number, so that one float32 sum tells one candidate from several.
-_TAG = 2**20
+NO_CLUSTER = -1
+
+# A tile of points, one to a lane, meets a panel of centers, all in registers.
+_TILE = 2 * WIDTH
+_PANEL = 4
 
 
-def nearest(points: Floats, centers: Floats, factors: Floats) -> Array:
-    labels = np.empty(len(points), np.int32)
-    points, centers, factors = read_only(points), read_only(centers), read_only(factors)
-    over_spans(
-        lambda start, stop: find_nearest(points[start:stop], centers, factors, labels[start:stop]),
-        len(points),
-        search_cost(*centers.shape),
-    )
-    return labels
+class Packed(NamedTuple):
+    """Centers c, shifted and scaled into float32's comfortable range."""
+
+    origin: Floats
+    scales: Floats
+    panels: Array
+    """For each panel: -2c by coordinate, and then c^2 by coordinate."""
+    norms: Array
+
+
+def packed(centers: Floats, factors: Floats) -> Packed:
+    k, columns = centers.shape
+    slots = -(-k // _PANEL) * _PANEL
+    origin, scales = np.zeros((2, padded(columns)))
+    origin[:columns] = np.partition(centers, k // 2, axis=0)[k // 2]
+    scales[:columns] = factors / max(np.abs((centers - origin[:columns]) * factors).max(), 1e-150)
+    values = np.zeros((slots, columns))
+    values[:k] = (centers - origin[:columns]) * scales[:columns]
+    norms = np.square(values).sum(axis=1).astype(np.float32)
+    norms[k:] = np.inf
+    both = np.concatenate([-2 * values, np.square(values)], axis=1).reshape(-1, _PANEL, 2 * columns)
+    return Packed(origin, scales, both.transpose(0, 2, 1).astype(np.float32, order="C"), norms)
 
 
 def search_cost(k: int, columns: int) -> int:
-    return (k + _PANEL) * (columns + 8) // WIDTH
+    return (k + _TILE) * (columns + 8) // WIDTH
 
 
-@kernel
+@inlined
 def squared_distance(
     points: Floats, point: int, centers: Floats, center: int, factors: Floats
 ) -> float:
     columns = points.shape[1]
-    squares = splat(0.0)
+    squares = zero = splat(0.0)
     for at in range(0, columns, WIDTH):
         rest = columns - at
         gap = load_first(points, point * columns + at, rest)
         gap -= load_first(centers, center * columns + at, rest)
         gap *= load_first(factors, at, rest)
-        squares += gap * gap
+        squares += where_nan(gap, zero, gap * gap)
     distance: float = total(squares)
     return distance
 
 
+@inlined
+def _is_empty(points: Floats, point: int) -> bool:
+    column = 0
+    while column < points.shape[1] and np.isnan(points[point, column]):
+        column += 1
+    return bool(column == points.shape[1])
+
+
+@inlined
+def _ranked(score: Any, number: Any, best: Any, second: Any, label: Any) -> tuple[Any, Any, Any]:
+    second = lesser(second, where_less(score, best, best, score))
+    return lesser(score, best), second, where_less(score, best, number, label)
+
+
+@inlined
+def _mark_gaps(tile: Array, columns: int, lengths: Array) -> None:
+    """Make each gap 0, and follow the coordinates with 1 for each that is there."""
+    zero, one = splat(np.float32(0)), splat(np.float32(1))
+    for half in range(0, _TILE, WIDTH):
+        length = zero
+        for column in range(columns):
+            x = load(tile, column * _TILE + half)
+            store(tile, (columns + column) * _TILE + half, where_nan(x, zero, one))
+            x = where_nan(x, zero, x)
+            store(tile, column * _TILE + half, x)
+            length = multiply_add(x, x, length)
+        store(lengths, half, length)
+
+
 @kernel
-def _pack(
-    centers: Floats, factors: Floats, origin: Floats, scales: Floats, panels: Array, norms: Array
+def find_nearest(
+    points: Floats,
+    centers: Floats,
+    factors: Floats,
+    origin: Floats,
+    scales: Floats,
+    panels: Array,
+    norms: Array,
+    labels: Array,
 ) -> None:
-    """Shift and scale the centers into float32's comfortable range, in panels by column."""
-    k, columns = centers.shape
-    reach = 1e-300
-    for center in range(k):
-        for column in range(columns):
-            origin[column] += centers[center, column] / k
-    for center in range(k):
-        for column in range(columns):
-            reach = max(reach, abs(centers[center, column] - origin[column]) * factors[column])
-    for column in range(columns):
-        scales[column] = factors[column] / reach
-    for center in range(len(norms)):
-        norm = 0.0 if center < k else np.inf
-        for column in range(columns if center < k else 0):
-            value = (centers[center, column] - origin[column]) * scales[column]
-            panels[center // _PANEL, column, center % _PANEL] = -2 * value
-            norm += value * value
-        norms[center] = norm
-
-
-@kernel
-def find_nearest(points: Floats, centers: Floats, factors: Floats, labels: Array) -> None:
     count, columns = points.shape
     k = len(centers)
-    slots = -(-k // _PANEL) * _PANEL
-    stride = -(-columns // WIDTH) * WIDTH
-    origin, scales = np.zeros(stride), np.zeros(stride)
-    panels = np.zeros((slots // _PANEL, columns, _PANEL), np.float32)
-    norms, tags = np.zeros(slots, np.float32), np.zeros(slots, np.float32)
-    tile, scores = np.zeros(_TILE * stride, np.float32), np.zeros(_TILE * slots, np.float32)
-    _pack(centers, factors, origin, scales, panels, norms)
-    for center in range(k):
-        tags[center] = _TAG + center
-    zero = splat(np.float32(0))
-    # Twice the worst rounding error of a score, for each unit of the squared lengths involved.
-    doubt = np.float32((columns + 4) * 10 * 2.0**-24)
+    square = np.zeros(WIDTH * WIDTH, np.float32)
+    tile = np.zeros((2 * columns + WIDTH) * _TILE, np.float32)
+    scores = np.zeros(len(norms) * _TILE, np.float32)
+    lengths, limits = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
+    chosen = np.zeros(_TILE, np.int32)
+    # With gaps, a center's squared length is added up coordinate by coordinate instead.
+    no_norms = np.zeros(len(norms), np.float32)
+    for center in range(k, len(norms)):
+        no_norms[center] = np.inf
+    zero, one, unsure = splat(np.float32(0)), splat(np.float32(1)), splat(np.float32(NO_CLUSTER))
 
     for first in range(0, count, _TILE):
-        rows = min(_TILE, count - first)
-        for row in range(rows):
+        for half in range(0, _TILE, WIDTH):
             for at in range(0, columns, WIDTH):
-                values = load_first(points, (first + row) * columns + at, columns - at)
-                store(tile, row * stride + at, (values - load(origin, at)) * load(scales, at))
+                shift, scale = load(origin, at), load(scales, at)
+                for row in range(WIDTH):
+                    point = min(first + half + row, count - 1)
+                    values = load_first(points, point * columns + at, columns - at)
+                    store(square, row * WIDTH, (values - shift) * scale)
+                transpose(square, tile, at * _TILE + half, _TILE)
+        near_length = far_length = zero
+        for column in range(columns):
+            x, y = load(tile, column * _TILE), load(tile, column * _TILE + WIDTH)
+            near_length, far_length = (
+                multiply_add(x, x, near_length),
+                multiply_add(y, y, far_length),
+            )
+        has_gaps = np.isnan(total(near_length + far_length))
+        if has_gaps:
+            _mark_gaps(tile, columns, lengths)
+            near_length, far_length = load(lengths, 0), load(lengths, WIDTH)
+        depth = 2 * columns if has_gaps else columns
 
-        for slot in range(0, slots, _PANEL):
-            a0 = a1 = a2 = a3 = load(norms, slot)
-            b0 = b1 = b2 = b3 = load(norms, slot + WIDTH)
-            for column in range(columns):
-                a = load(panels, slot * columns + column * _PANEL)
-                b = load(panels, slot * columns + column * _PANEL + WIDTH)
-                x = splat(tile[np.uintp(column)])
-                a0, b0 = multiply_add(x, a, a0), multiply_add(x, b, b0)
-                x = splat(tile[np.uintp(column + stride)])
-                a1, b1 = multiply_add(x, a, a1), multiply_add(x, b, b1)
-                x = splat(tile[np.uintp(column + 2 * stride)])
-                a2, b2 = multiply_add(x, a, a2), multiply_add(x, b, b2)
-                x = splat(tile[np.uintp(column + 3 * stride)])
-                a3, b3 = multiply_add(x, a, a3), multiply_add(x, b, b3)
-            store(scores, slot, a0)
-            store(scores, slot + WIDTH, b0)
-            store(scores, slot + slots, a1)
-            store(scores, slot + slots + WIDTH, b1)
-            store(scores, slot + 2 * slots, a2)
-            store(scores, slot + 2 * slots + WIDTH, b2)
-            store(scores, slot + 3 * slots, a3)
-            store(scores, slot + 3 * slots + WIDTH, b3)
+        best_a = best_b = second_a = second_b = splat(np.float32(np.inf))
+        label_a = label_b = number = zero
+        for slot in range(0, len(norms), _PANEL):
+            a0 = b0 = splat(no_norms[slot] if has_gaps else norms[slot])
+            a1 = b1 = splat(no_norms[slot + 1] if has_gaps else norms[slot + 1])
+            a2 = b2 = splat(no_norms[slot + 2] if has_gaps else norms[slot + 2])
+            a3 = b3 = splat(no_norms[slot + 3] if has_gaps else norms[slot + 3])
+            panel = np.uintp(slot // _PANEL)
+            for column in range(depth):
+                x, y = load(tile, column * _TILE), load(tile, column * _TILE + WIDTH)
+                c = splat(panels[panel, np.uintp(column), 0])
+                a0, b0 = multiply_add(x, c, a0), multiply_add(y, c, b0)
+                c = splat(panels[panel, np.uintp(column), 1])
+                a1, b1 = multiply_add(x, c, a1), multiply_add(y, c, b1)
+                c = splat(panels[panel, np.uintp(column), 2])
+                a2, b2 = multiply_add(x, c, a2), multiply_add(y, c, b2)
+                c = splat(panels[panel, np.uintp(column), 3])
+                a3, b3 = multiply_add(x, c, a3), multiply_add(y, c, b3)
+            at = slot * _TILE
+            for a, b in ((a0, b0), (a1, b1), (a2, b2), (a3, b3)):
+                store(scores, at, a)
+                store(scores, at + WIDTH, b)
+                best_a, second_a, label_a = _ranked(a, number, best_a, second_a, label_a)
+                best_b, second_b, label_b = _ranked(b, number, best_b, second_b, label_b)
+                number, at = number + one, at + _TILE
 
-        for row in range(rows):
-            lowest, squares, marks = load(scores, row * slots), zero, zero
-            for slot in range(WIDTH, k, WIDTH):
-                lowest = lesser(lowest, load(scores, row * slots + slot))
-            for at in range(0, columns, WIDTH):
-                x = load(tile, row * stride + at)
-                squares = multiply_add(x, x, squares)
-            best, length = least(lowest), total(squares)
-            limit = best + doubt * (length + abs(length + best)) + np.float32(1e-30)
-            for slot in range(0, k, WIDTH):
-                marks += unless_above(
-                    load(scores, row * slots + slot), splat(limit), load(tags, slot)
-                )
-            label = int(total(marks)) - _TAG
-            if not 0 <= label < k:
+        # Twice the worst rounding error of a score, for each unit of the squared lengths involved.
+        doubt, floor = splat(np.float32((depth + 4) * 10 * 2.0**-24)), splat(np.float32(1e-30))
+        limit = best_a + doubt * (near_length + near_length + best_a) + floor
+        store(limits, 0, limit)
+        store(chosen, 0, where_less(limit, second_a, label_a, unsure))
+        limit = best_b + doubt * (far_length + far_length + best_b) + floor
+        store(limits, WIDTH, limit)
+        store(chosen, WIDTH, where_less(limit, second_b, label_b, unsure))
+
+        for row in range(min(_TILE, count - first)):
+            label = chosen[row]
+            if has_gaps and _is_empty(points, first + row):
+                label = NO_CLUSTER
+            elif not 0 <= label < k:
                 label, shortest = 0, np.inf
+                is_sound = abs(limits[row]) < 1e30
                 for center in range(k):
-                    if not scores[row * slots + center] > limit:
+                    if not (is_sound and scores[center * _TILE + row] > limits[row]):
                         exact = squared_distance(points, first + row, centers, center, factors)
                         if exact < shortest:
                             label, shortest = center, exact
@@ -155,22 +203,42 @@ def find_nearest(points: Floats, centers: Floats, factors: Floats, labels: Array
 
 
 @kernel
-def descend(
-    points: Floats, centers: Floats, children: Array, factors: Floats, nodes: Array
-) -> None:
+def descend(points: Floats, centers: Floats, children: Ints, factors: Floats, nodes: Array) -> None:
     """Move each point from its node down to a leaf, always to the nearer child."""
-    for point in range(len(points)):
-        node = nodes[point]
-        while children[node, 0] > 0:
-            left = squared_distance(points, point, centers, children[node, 0], factors)
-            right = squared_distance(points, point, centers, children[node, 1], factors)
-            node = children[node, int(right < left)]
-        nodes[point] = node
+    count, columns = points.shape
+    zero = splat(0.0)
+    # A level at a time for a few points, so that none waits for its own last answer.
+    for first in range(0, count, _TILE):
+        stop, is_moving = min(first + _TILE, count), True
+        for point in range(first, stop):
+            if _is_empty(points, point):
+                nodes[point] = NO_CLUSTER
+        while is_moving:
+            is_moving = False
+            for point in range(first, stop):
+                node = nodes[point]
+                if node < 0 or children[node, 0] == 0:
+                    continue
+                left, right, lead = children[node, 0], children[node, 1], zero
+                for at in range(0, columns, WIDTH):
+                    rest = columns - at
+                    x = load_first(points, point * columns + at, rest)
+                    factor = load_first(factors, at, rest)
+                    a = (x - load_first(centers, left * columns + at, rest)) * factor
+                    b = (x - load_first(centers, right * columns + at, rest)) * factor
+                    gain = a * a - b * b
+                    lead += where_nan(gain, zero, gain)
+                nodes[point] = left + (right - left) * (total(lead) > 0)
+                is_moving = True
 
 
 @kernel
 def distances_to(
     points: Floats, centers: Floats, labels: Array, factors: Floats, squares: Floats
 ) -> None:
+    """Squared, from each point to its own center; 0 if it has none."""
     for point in range(len(points)):
-        squares[point] = squared_distance(points, point, centers, labels[point], factors)
+        label = labels[point]
+        squares[point] = (
+            0 if label < 0 else squared_distance(points, point, centers, label, factors)
+        )

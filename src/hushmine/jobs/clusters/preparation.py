@@ -1,133 +1,233 @@
-"""From a member's table to its blocks, in coordinates that all members share."""
+"""From a member's table to all that the members share before they cluster."""
 
-from dataclasses import replace
-from functools import partial
-from operator import attrgetter
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from hushmine.data import Table
-from hushmine.errors import InputError, RefusedError
-from hushmine.jobs.clusters import tally
-from hushmine.jobs.clusters.blocks import View, column_moments, cut_into_blocks, fixed_parts
-from hushmine.jobs.clusters.decisions import decide_floats
-from hushmine.jobs.clusters.findings import Findings
-from hushmine.jobs.clusters.frame import Frame
-from hushmine.jobs.clusters.geometry import column_factors, with_direction
-from hushmine.jobs.clusters.moments import COLUMN_MOMENTS, DIRECTION_MOMENTS, Moments, divisors_from
-from hushmine.jobs.clusters.queries import Pool
+from hushmine import limits
+from hushmine.data import Array, Floats, Ints, Table
+from hushmine.errors import InputError
+from hushmine.jobs.clusters import plan
+from hushmine.jobs.clusters.geometry import GEO_ADVICE, Space, is_off_globe
+from hushmine.jobs.clusters.pieces import Pieces
+from hushmine.jobs.clusters.result import entry_names
+from hushmine.jobs.clusters.sample import TIERS, Sample, draw_sample
 from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.clusters.units import note_other_units
+from hushmine.jobs.columns import exact, noisy
+from hushmine.jobs.columns.levels import pooled_levels, recoded
+from hushmine.jobs.columns.questions import insist, require
+from hushmine.jobs.columns.ranges import MAX_ZOOMS
+from hushmine.jobs.columns.rows import Rows
+from hushmine.jobs.columns.summary import Summary, expanded, sources_of
 from hushmine.secure.joint import Joint
-from hushmine.text import canonical, counted
-
-# A member hears that its units may differ when, against the other members' rows, its spread is
-# this many times larger or smaller, or its mean is this many spreads away.
-_SPREAD_RATIO = 6
-_MEAN_GAP = 2.5
-_ROWS_TO_COMPARE = 10
+from hushmine.selection import select
+from hushmine.text import canonical
 
 
-def prepare(joint: Joint, job: ClusterJob, table: Table) -> tuple[Pool, Findings, bytes]:
-    """The pool to question, what turns answers into a result, and a secret of the local rows."""
-    columns, places = _view_columns(job)
-    view = View(columns, job.distance, job.min_cell, job.scale)
-    table = _usable(joint, job, table.select(columns))
-    joint.feedback.progress(f"Cutting {table.count:,} rows into blocks")
-    parts = fixed_parts(table.rows, table.count, view)
+@dataclass(frozen=True)
+class Pool:
+    """The pooled rows, as one member knows them. `table` and `sample` hold its own part."""
 
-    def pooled_columns(own: Moments) -> Moments:
-        pooled = own.pooled(joint, COLUMN_MOMENTS, places)
-        _note_other_units(joint, table, own, pooled)
-        return pooled
+    joint: Joint
+    job: ClusterJob
+    table: Table
+    names: list[str]
+    """Of each number, and of each level as COL=level."""
+    space: Space
+    sample: Sample
+    summary: Summary
+    """Of the points."""
+    columns: Summary | None
+    """Of the columns themselves, if they were measured."""
 
-    spread = divisors = None
-    if job.distance == "cosine":
-        raw = pooled_columns(Moments.of_parts(parts.map(partial(column_moments, view, table.name))))
-        spread = raw.spread
-        if job.scale:
-            (divisors,) = decide_floats(joint, lambda: [divisors_from(raw.spread)], len(columns), 1)
+    @property
+    def count(self) -> float:
+        return self.sample.count
 
-    cuts = parts.derive(partial(cut_into_blocks, view, table.name, divisors))
-    del parts
-    own_parts = list(cuts.map(attrgetter("moments")))
-    own = Moments.of_parts(own_parts)
-    if job.distance == "euclidean":
-        moments = pooled_columns(own)
-        spread = moments.spread
-    else:
-        moments = own.pooled(joint, DIRECTION_MOMENTS, places)
-    if moments.rows < job.k:
-        cause = f"k is {job.k}, but the data has only {counted(moments.rows, 'usable row')}"
-        raise InputError(f"{table.name}: {cause} (n_samples={moments.rows}).", public=cause)
+    @cached_property
+    def spread(self) -> Floats:
+        """Of each coordinate as `Pieces` hold it, where a gap counts as no distance."""
+        return self.summary.spread * self.space.factors * np.sqrt(self.summary.present)
 
-    frame = _agree_on_frame(joint, job, moments)
-    blocks = cuts.derive(partial(tally.in_frame, frame))
-    return (
-        Pool(joint, frame, blocks, moments.rows, places),
-        Findings(job, frame, moments, spread, places),
-        own_parts[0].secret,
-    )
+    @cached_property
+    def bounds(self) -> Floats:
+        """The lowest and highest that each number or level's share can be."""
+        sources = sources_of(self.space.levels)
+        known = _given_ranges(self.job)[sources]
+        bounds = np.where(np.isnan(known), [-np.inf, np.inf], known)
+        bounds[self.space.is_logged, 0] = bounds[self.space.is_logged, 0].clip(0)
+        bounds[self.space.levels[sources] > 0] = 0, 1
+        return bounds
 
+    def spreads_within(self, pieces: Pieces) -> Floats:
+        """A guess at each coordinate's spread within a piece: clusters divide the widest first."""
+        variances = np.square(self.spread)
+        within = pieces.errors.sum() / pieces.sizes.sum()
+        rising = np.sort(variances)
+        ceilings = (within - np.cumsum(rising) + rising) / np.arange(len(rising), 0, -1)
+        return np.sqrt(np.minimum(variances, max(ceilings.max(), 1e-280)))
 
-def _view_columns(job: ClusterJob) -> tuple[tuple[str, ...], list[int]]:
-    """The columns in an order that no requester can change, and the way back to the job's."""
-    if job.distance == "geo":
-        return job.columns, [0, 1, 2]
-    ordered = sorted(job.columns, key=lambda name: (len(canonical(name)), canonical(name)))
-    place = {name: at for at, name in enumerate(ordered)}
-    return tuple(ordered), [place[name] for name in job.columns]
+    def whole(self) -> Pieces:
+        center = self.summary.mean[None] * self.space.factors
+        variance = np.square(self.spread).sum(keepdims=True)
+        return Pieces(center, np.array([self.count]), variance, np.zeros(1))
 
+    def points_at(self, places: Floats) -> Floats:
+        """From the coordinates of `Pieces`, in which a column that is ignored has no length."""
+        factors = self.space.factors
+        return np.where(factors > 0, places / np.where(factors > 0, factors, 1), self.summary.mean)
 
-def _usable(joint: Joint, job: ClusterJob, table: Table) -> Table:
-    if job.distance == "cosine":
-        rows = table.rows.view(with_direction)
-        count = sum(rows.map(len))
-        if count < table.count:
-            joint.feedback.note(
-                f"{table.name}: left out {counted(table.count - count, 'row')} of zeros, "
-                "which cosine distance can give no direction."
-            )
-        table = replace(table, rows=rows, count=count)
-    if table.count == 0 and joint.size == 1:
-        raise InputError(f"{table.name} has no usable rows.")
-    if table.count < job.min_cell:
-        raise RefusedError(
-            f"{table.name} has {counted(table.count, 'usable row')}, fewer than min_cell "
-            f"({job.min_cell}), so its totals would show too much of them. Add rows, or leave "
-            "this source out.",
-            public=f"it has fewer usable rows than min_cell ({job.min_cell})",
-        )
-    return table
+    def starting_centers(self) -> Floats:
+        given = _by_name(self.job, np.array(self.job.init, np.float64), self.names, self.table, 0)
+        if self.job.distance == "geo" and is_off_globe(given):
+            raise InputError(f"A starting center is not on the globe. {GEO_ADVICE}")
+        centers = self.space.projected(np.nan_to_num(self.space.from_shown(given)))
+        if self.joint.is_noisy:
+            centers = np.where(self.spread > 0, centers, self.summary.mean)
+        apart = np.abs((centers - self.summary.mean) * self.space.factors).max()
+        if apart > 1e60 * self.spread.max() > 0 or apart > 1e120:
+            cause = "a starting center is too far from the data to measure"
+            raise InputError(f"Stopped, because {cause}. Check its units.", public=cause)
+        return centers
 
 
-def _agree_on_frame(joint: Joint, job: ClusterJob, moments: Moments) -> Frame:
-    width, on_sphere = len(moments.sums), job.distance != "euclidean"
+def prepare(joint: Joint, job: ClusterJob, table: Table, name_key: bytes) -> Pool:
+    table = select(table, job.selection, job.columns, joint.feedback.note)
+    _check_types(joint, job, table)
+    count, rate = plan.settle(joint, job, table)
+    table = _with_pooled_levels(joint, job, table, count, name_key)
+    names = entry_names(job.columns, table.levels)
+    levels = np.array([len(table.levels.get(name, ())) for name in job.columns], np.int64)
+    _check_width(job, len(names))
+    sample = draw_sample(joint, Rows(table.rows), count, rate, plan.sample_cost(joint))
 
-    def fit() -> list[np.ndarray]:
-        divisors = divisors_from(moments.spread) if job.scale else None
-        frame = Frame.fitted(moments, column_factors(width, job.distance, divisors), on_sphere)
-        return [
-            frame.origin,
-            frame.factors,
-            frame.reach,
-            frame.units,
-            np.full(width, frame.energy_unit),
-        ]
+    joint.feedback.progress("Measuring the columns")
+    columns = divisors = None
+    if job.distance == "euclidean" or (
+        job.distance == "cosine" and (job.is_scaled or not joint.is_noisy)
+    ):
+        columns = _summarize_columns(joint, job, sample, levels, names)
+    is_number = levels[sources_of(levels)] == 0
+    is_ignored = np.zeros(len(names), bool)
+    if job.is_scaled and columns:
+        divisors, is_ignored = _agree_on_scale(joint, job, table, names, columns, is_number)
+    is_logged = np.array(list(map(job.selection.is_logged, job.columns)))[sources_of(levels)]
+    space = Space.of(job.distance, levels, divisors, is_logged, is_ignored)
+    sample = replace(sample, everything=Rows(table.rows, space.points))
 
-    origin, factors, reach, units, energy_units = decide_floats(joint, fit, width, 5)
-    return Frame(origin, factors, reach, units, float(energy_units[0]), on_sphere)
+    summary = _summarize_points(joint, job, sample, space) if space.on_sphere else columns
+    assert summary
+    if joint.is_noisy and not rate:  # That measured the count again, and more sharply.
+        sample = replace(sample, count=summary.count)
+    pool = Pool(joint, job, table, names, space, sample, summary, columns)
+    plan.require_enough(joint, job, table.name, pool.count * summary.present.max(), pool.spread)
+    if columns and joint.size > 1:
+        note_other_units(joint, table, sample, levels, columns)
+    return pool
 
 
-def _note_other_units(joint: Joint, table: Table, own: Moments, pooled: Moments) -> None:
-    others = pooled.without(own)
-    if min(own.rows, others.rows) < _ROWS_TO_COMPARE:
+def _check_types(joint: Joint, job: ClusterJob, table: Table) -> None:
+    if job.distance != "geo":
         return
-    figures = zip(table.columns, own.mean, own.spread, others.mean, others.spread, strict=True)
-    for column, mean, spread, their_mean, their_spread in figures:
-        narrow, wide = sorted([spread, their_spread])
-        if 0 < narrow * _SPREAD_RATIO < wide or abs(mean - their_mean) > _MEAN_GAP * wide > 0:
-            joint.feedback.note(
-                f"{table.name}: the column {column!r} has mean {mean:.4g} and spread {spread:.3g} "
-                f"here, against {their_mean:.4g} and {their_spread:.3g} in the rest of the pool. "
-                "One of you probably uses other units."
-            )
+    if table.levels or any(map(job.selection.is_logged, job.columns)):
+        raise InputError(f"{GEO_ADVICE} They can be neither categories nor logged.")
+    if any(table.rows.map(is_off_globe)):
+        if not joint.is_noisy:
+            raise InputError(f"{table.name}: a place is not on the globe. {GEO_ADVICE}")
+        # An error would tell the other members that there is such a row.
+        joint.feedback.note(f"{table.name}: places off the globe are left out. {GEO_ADVICE}")
+
+
+def _with_pooled_levels(
+    joint: Joint, job: ClusterJob, table: Table, count: float, name_key: bytes
+) -> Table:
+    if not table.levels:
+        return table
+    if job.follows is None:
+        cost = plan.levels_cost(joint, len(table.levels), count)
+        return pooled_levels(joint, job, table, cost, name_key)
+    names = job.init_columns or ()
+    earlier = {
+        column: [name.removeprefix(f"{column}=") for name in names if name.startswith(f"{column}=")]
+        for column in table.levels
+    }
+    if not all(earlier.values()):
+        raise InputError("The result to follow has other categories than this job.")
+    return recoded(table, earlier)
+
+
+def _check_width(job: ClusterJob, width: int) -> None:
+    if width > limits.MAX_COLUMNS or sum(job.k_values) * width > limits.MAX_CENTER_VALUES:
+        cause = f"with a column for each level, the job has {width:,}, which is too many"
+        raise InputError(f"Stopped, because {cause}. Name fewer with --levels.", public=cause)
+
+
+def _summarize_columns(
+    joint: Joint, job: ClusterJob, sample: Sample, levels: Ints, names: list[str]
+) -> Summary:
+    if not joint.is_noisy:
+        rows = replace(sample.everything, transform=partial(expanded, levels))
+        return exact.summarize(joint, rows, names, int(sample.count))
+    return _under_noise(joint, job, sample, levels, _given_ranges(job))
+
+
+def _given_ranges(job: ClusterJob) -> Floats:
+    """Each column's lowest and highest valid value, after any logarithm; NaN if none is given."""
+    ranges = map(job.selection.known_range, job.columns)
+    return np.array([ends or (np.nan, np.nan) for ends in ranges], np.float64)
+
+
+def _summarize_points(joint: Joint, job: ClusterJob, sample: Sample, space: Space) -> Summary:
+    if not joint.is_noisy:
+        names = [f"direction {axis + 1}" for axis in range(space.width)]
+        return exact.summarize(joint, sample.everything, names, int(sample.count), least=0)
+    known = np.full((space.width, 2), np.nan)
+    return _under_noise(joint, job, sample, np.zeros(space.width, np.int64), known)
+
+
+def _under_noise(
+    joint: Joint, job: ClusterJob, sample: Sample, levels: Ints, known: Floats
+) -> Summary:
+    def ask() -> list[Floats]:
+        return [plan.for_columns(joint, job, sample, len(levels))]
+
+    (heard,) = insist(joint, noisy.MOMENTS, ask, 1)
+    require(heard.shape == (3,) and 0 <= heard[0] <= TIERS, noisy.MOMENTS)
+    tiers, costs = int(heard[0]), (float(heard[1]), float(heard[2]))
+    zooms = 2 if job.distance == "cosine" and job.is_scaled else MAX_ZOOMS
+    count = sample.count * sample.share(tiers)
+    return noisy.summarize(joint, sample.rows(tiers), levels, known, count, costs, zooms)
+
+
+def _agree_on_scale(
+    joint: Joint,
+    job: ClusterJob,
+    table: Table,
+    names: list[str],
+    columns: Summary,
+    is_number: Array,
+) -> tuple[Floats, Array]:
+    """What each number is divided by, and which are ignored for want of a spread."""
+    if job.divisors:
+        kept = _by_name(job, np.array([job.divisors]), names, table, 1)[0]
+        return kept, np.zeros(len(names), bool)
+    own = np.where(is_number & (columns.spread > 0), columns.spread, 1)
+    (divisors,) = insist(joint, noisy.MOMENTS, lambda: [own], 1)
+    require(divisors.shape == own.shape and np.allclose(divisors, own, 1e-9, 0), noisy.MOMENTS)
+    return divisors, is_number & (columns.spread == 0) & joint.is_noisy
+
+
+def _by_name(
+    job: ClusterJob, values: Floats, names: list[str], table: Table, for_new_level: float
+) -> Floats:
+    """Values given for the starting centers' columns, under the job's own."""
+    places = {canonical(name): at for at, name in enumerate(job.init_columns or job.columns)}
+    for column in job.columns:
+        own = entry_names([column], table.levels)
+        if not any(canonical(name) in places for name in own):
+            cause = f"the starting centers have no column {own[0]!r}"
+            raise InputError(f"Stopped, because {cause}. Add it.", public=cause)
+    padded = np.column_stack([values, np.full(len(values), for_new_level)])
+    return padded.take([places.get(canonical(name), -1) for name in names], axis=1)

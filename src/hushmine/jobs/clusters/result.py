@@ -1,6 +1,7 @@
 """What a clustering job finds."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import msgspec
@@ -79,29 +80,67 @@ class Clusters(msgspec.Struct, frozen=True, kw_only=True):
     """Columns clustered as log(1 + x). Their `spread` and `divisors` stay in those units."""
     ignored: list[str] = []
     """Columns in which too few rows differ to show through the noise."""
+    data_mean: list[float] = []
+    """Under cosine, each column's pooled mean in the data's units, if it was measured."""
     tie_order: list[Count] = []
     """A row as near to two centers joins the one listed first here; if empty, the lower number."""
+
+
+def entry_names(columns: Sequence[str], levels: Mapping[str, Sequence[str]]) -> list[str]:
+    """A name for each number, and for each level of a category."""
+    return [
+        name
+        for column in columns
+        for name in ([f"{column}={level}" for level in levels.get(column, ())] or [column])
+    ]
 
 
 def flaw_in(found: Clusters, job: ClusterJob) -> str | None:
     """Why these figures, read from a file or from the requester, cannot be this job's result."""
     k, tree = len(found.centers), found.tree or []
     vectors = [*found.centers, *found.profiles, found.mean, found.spread]
-    vectors += [node.center for node in tree] + ([found.divisors] if found.divisors else [])
-    if found.columns != list(job.columns) or any(len(row) != len(job.columns) for row in vectors):
+    vectors += [node.center for node in tree] + found.means + found.mean_margins
+    vectors += [vector for vector in (found.divisors, found.data_mean) if vector]
+    categories = set(filter(job.selection.is_category, job.columns))
+    if set(found.levels) != categories or not all(found.levels.values()):
+        return "its levels do not match its job"
+    names = entry_names(job.columns, found.levels)
+    if found.columns != names or any(len(row) != len(names) for row in vectors):
         return "its centers do not match its columns"
+    if not {*found.logged, *found.ignored, *found.gap_shares} <= {*names, *job.columns}:
+        return "it names a column that its job does not have"
     if not np.abs(vectors).max() <= _LARGEST:
         return "it holds an impossible number"
-    if not 0 <= found.sse < math.inf or min(found.spread) < 0:
-        return "its SSE or spread is impossible"
-    if not 1 <= k <= job.k or len(found.sizes) != k or len(found.profiles) != k:
+    sizes = [found.sse, found.sse_margin, *found.spread, *found.size_margins]
+    if not all(0 <= size < math.inf for size in sizes):
+        return "its SSE, a spread or a margin is impossible"
+    optional = (found.size_margins, found.means, found.mean_margins, found.cluster_stability)
+    if not 1 <= k <= job.k or {len(found.sizes), len(found.profiles)} != {k}:
         return "its centers do not match its sizes"
+    if any(len(each) not in (0, k) for each in optional):
+        return "its margins do not match its sizes"
+    if found.tie_order and sorted(found.tie_order) != list(range(k)):
+        return "its order of clusters is malformed"
     if sum(found.sizes) != found.rows or not found.rows:
         return "its sizes do not add up to its rows"
-    if bool(found.divisors) != job.scale or min(found.divisors or [1]) < 1 / _LARGEST:
+    if bool(found.divisors) != job.is_scaled or min(found.divisors or [1]) < 1 / _LARGEST:
         return "its scaling does not match its job"
     if bool(tree) != (job.algorithm == "bisecting") or (tree and not _is_tree(tree, k)):
         return "its tree is malformed"
+    return _flaw_in_advice(found, job)
+
+
+def _flaw_in_advice(found: Clusters, job: ClusterJob) -> str | None:
+    curve = found.curve or []
+    if [score.k for score in curve] != (list(job.k_values) if job.k_from else []):
+        return "its curve does not match its range of k"
+    if found.suggested_k not in (job.k_values if job.k_from else [None]):
+        return "its suggested k is not in its range"
+    scores = [score for one in curve for score in (one.sse, one.calinski_harabasz or 0)]
+    shares = [found.stability or 0, *found.cluster_stability, *found.gap_shares.values()]
+    shares += [share for one in curve for share in (one.stability or 0, abs(one.silhouette or 0))]
+    if not all(0 <= score < math.inf for score in scores) or not all(0 <= s <= 1 for s in shares):
+        return "a score or a share in it is impossible"
     return None
 
 

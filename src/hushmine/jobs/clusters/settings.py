@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from hushmine import limits
 from hushmine.errors import InputError
+from hushmine.jobs.clusters.earlier import Earlier
 from hushmine.jobs.settings import JobSettings
 from hushmine.settings import Setting, require_between, require_one_of
 from hushmine.text import canonical
@@ -15,7 +16,6 @@ Split = Literal["largest", "sse"]
 DEFAULT_TRIALS = 10
 DEFAULT_TOLERANCE = 1e-4
 MAX_SEED = 2**63 - 1
-_LONGEST_DIGEST = 128
 
 ALGORITHMS = {"kmeans": "k-means", "bisecting": "bisecting k-means"}
 DISTANCES = {
@@ -59,10 +59,10 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         tuple[float, ...] | None, Setting("Scaling to keep", option=None, may_vary="always")
     ] = None
     """With `init`: what to divide each of its columns by, in place of the pooled spread."""
-    follows: Annotated[str | None, Setting("Result followed", option=None, may_vary="always")] = (
-        None
-    )
-    """The digest of the result that `init` came from."""
+    follows: Annotated[
+        Earlier | None, Setting("Follows", option=None, show=Earlier.in_words, may_vary="always")
+    ] = None
+    """The result that `init` came from. Its clusters keep their numbers and their levels."""
     trials: Annotated[
         int,
         Setting(
@@ -135,6 +135,11 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         return f"{ALGORITHMS[self.algorithm]}, {DISTANCES[self.distance]}"
 
     @property
+    def is_scaled(self) -> bool:
+        """Beside a category's 0 and 1, a number needs a scale."""
+        return self.scale or any(map(self.selection.is_category, self.columns))
+
+    @property
     def k_values(self) -> range:
         return range(self.k_from or self.k, self.k + 1)
 
@@ -147,8 +152,8 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
         require_between("The number of columns", width, 1, limits.MAX_COLUMNS)
         if any(len(name.encode()) > 3 * limits.MAX_ITEM_BYTES for name in self.init_columns or ()):
             raise InputError("A column of the starting centers has too long a name.")
-        if len(self.follows or "") > _LONGEST_DIGEST:
-            raise InputError("The result to follow must be named by its digest.")
+        if self.follows:
+            self.follows.check(centers)
         if self.divisors is not None:
             is_sound = [1e-150 < divisor < 1e150 for divisor in self.divisors]
             if len(is_sound) != width or not all(is_sound):

@@ -34,7 +34,9 @@ def digit_bits(count: int) -> int:
     return min(61 - count.bit_length(), 50)
 
 
-def summarize(joint: Joint, rows: Rows, names: Sequence[str], count: int) -> Summary:
+def summarize(
+    joint: Joint, rows: Rows, names: Sequence[str], count: int, least: float = limits.MIN_MAGNITUDE
+) -> Summary:
     """`count` is the pooled number of rows. Categories must be expanded already."""
     bins = measure_magnitudes(joint, rows, np.arange(len(names)), 0.0).values
     present = bins.sum(axis=1).astype(np.int64)
@@ -42,7 +44,7 @@ def summarize(joint: Joint, rows: Rows, names: Sequence[str], count: int) -> Sum
     is_used = bins[:, POWERS + 1 :] + bins[:, POWERS - 1 :: -1] > 0
     reach = np.where(is_used.any(axis=1), (is_used * TOPS).max(axis=1), 1)
     for name, top in zip(names, reach, strict=True):
-        if not limits.MIN_MAGNITUDE < top < 4 * limits.MAX_MAGNITUDE:
+        if not least < top < 4 * limits.MAX_MAGNITUDE:
             raise _out_of_limits(name, top > 1)
 
     mean, variance = _moments(joint, rows, np.zeros(len(names)), reach, present)

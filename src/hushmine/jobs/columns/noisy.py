@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hushmine.compute import kernel
-from hushmine.data import Floats, Ints
+from hushmine.data import Array, Floats, Ints
 from hushmine.jobs.columns.magnitudes import MAGNITUDES
 from hushmine.jobs.columns.questions import insist, number, require
 from hushmine.jobs.columns.ranges import HISTOGRAMS, MAX_ZOOMS, find_ranges
@@ -30,11 +30,17 @@ class Look(NamedTuple):
     cost: float
 
 
+def _count_weight(columns: int) -> int:
+    return math.isqrt(_UNIT**2 * (columns + 2) // 8)
+
+
 MOMENTS = Opening(
     "column moments",
-    "For each column, its gaps, and the sums of its values and of their squares, with far values "
-    "clipped. For a category, the count of each level.",
-    sensitivity=lambda look: math.sqrt(len(look.middle)) * (_UNIT + 1),
+    "The number of rows. For each column, its gaps, and the sums of its values and of their "
+    "squares, with far values clipped. For a category, the count of each level.",
+    sensitivity=lambda look: math.hypot(
+        math.sqrt(len(look.middle)) * (_UNIT + 1), _count_weight(len(look.middle))
+    ),
 )
 OPENINGS = (MAGNITUDES, HISTOGRAMS, MOMENTS)
 
@@ -48,6 +54,8 @@ class _Estimate(NamedTuple):
     """Like `levels`, a count of rows, whose error is `noise`."""
     levels: Floats
     noise: float
+    rows: float
+    rows_error: float
 
 
 def summarize(
@@ -66,38 +74,48 @@ def summarize(
     low, high = ranges.T
     is_given = ~np.isnan(known[:, 0])
 
-    def look(ask: "partial[Look]") -> _Estimate:
+    def look(ask: "partial[Look]", count: float, count_error: float) -> _Estimate:
         middle, reach, cost = insist(joint, MOMENTS, ask, len(Look._fields))
         require(middle.shape == reach.shape == levels.shape, MOMENTS)
         require(((reach > 1e-150) & (reach < 1e121) & (np.abs(middle) < 1e121)).all(), MOMENTS)
         heard = Look(middle, reach, number(cost, 0, math.inf, MOMENTS))
-        return _measure(joint, rows, levels, heard, count)
+        return _measure(joint, rows, levels, heard, count, count_error)
 
-    first = look(partial(_look, (low + high) / 2, (high - low) / 2, 0.4 * costs[1]))
+    first = look(
+        partial(_look, (low + high) / 2, (high - low) / 2, 0.4 * costs[1]), count, math.inf
+    )
     # The second look is centered, and as wide as leaves a variance about a tenth of noise.
     noise = joint.noise_at(0.6 * costs[1], math.sqrt(len(levels)))
-    spreads = np.sqrt(np.clip(0.12 * _CURVE * (count - first.gaps) / noise, 5, 900))
+    spreads = np.sqrt(
+        np.clip(0.12 * _CURVE * np.maximum(first.rows - first.gaps, 1) / noise, 5, 900)
+    )
     widest = np.maximum(high - first.mean, first.mean - low) * np.where(is_given, 1, 2)
     reach = np.minimum(np.sqrt(first.variance) * spreads, widest)
-    second = look(partial(_look, first.mean, reach, 0.6 * costs[1]))
-    return _summary(_combined(first, second), levels, low == high, low, count)
+    second = look(partial(_look, first.mean, reach, 0.6 * costs[1]), first.rows, first.rows_error)
+    return _summary(_combined(first, second), levels, low == high, low)
 
 
 def _look(middle: Floats, reach: Floats, cost: float) -> Look:
     return Look(middle, np.where(reach > 1e-140, reach, 1), cost)
 
 
-def _measure(joint: Joint, rows: Rows, levels: Ints, look: Look, count: float) -> _Estimate:
+def _measure(
+    joint: Joint, rows: Rows, levels: Ints, look: Look, count: float, count_error: float
+) -> _Estimate:
     def describe(totals: Floats) -> dict[str, object]:
         return {"question": look._asdict(), "values": totals / _UNIT}
 
     own = own_moments(rows, levels, look)
     answer = joint.measure(MOMENTS, look, own, cost=look.cost, describe=describe)
     totals, noise = answer.values / _UNIT, answer.noise / _UNIT
+    weight = _count_weight(len(levels)) / _UNIT
+    belief = 1 / (1 + (noise / weight / count_error) ** 2)
+    count = max(count + (totals[-1] / weight - count) * belief, 1)
+    count_error = noise / weight * math.sqrt(belief)
     sums, curves, gaps = totals[: 3 * len(levels)].reshape(3, -1)
     present = np.maximum(count - np.where(gaps > 3 * noise, gaps, 0), 3 * noise)
     mean = np.clip(sums / _SLOPE / present, -1, 1)
-    error = noise / present
+    error = math.hypot(noise, count_error) / present
     # What noise hides is put at its own size, so that a narrow column is not magnified.
     least = np.minimum(error / _CURVE, 0.2)
     variance = np.clip((1 - curves / present) / _CURVE - mean**2, least, 1)
@@ -107,8 +125,10 @@ def _measure(joint: Joint, rows: Rows, levels: Ints, look: Look, count: float) -
         look.reach**2 * variance,
         look.reach**2 * error * np.hypot(1 / _CURVE, 2 * mean / _SLOPE),
         gaps,
-        totals[3 * len(levels) :],
+        totals[3 * len(levels) : -1],
         noise,
+        count,
+        count_error,
     )
 
 
@@ -132,9 +152,7 @@ def _combined(first: _Estimate, second: _Estimate) -> _Estimate:
     )
 
 
-def _summary(
-    found: _Estimate, levels: Ints, is_constant: Floats, constant: Floats, count: float
-) -> Summary:
+def _summary(found: _Estimate, levels: Ints, is_constant: Array, constant: Floats) -> Summary:
     sources = sources_of(levels)
     mean = np.where(is_constant, constant, found.mean)[sources]
     spread = np.where(is_constant, 0, np.sqrt(found.variance))[sources]
@@ -143,18 +161,21 @@ def _summary(
     shares = counts / np.bincount(sources[is_level], counts, len(levels))[sources[is_level]]
     mean[is_level], spread[is_level] = shares, np.sqrt(shares * (1 - shares))
     gaps = np.where(found.gaps > 3 * found.noise, found.gaps, 0)
-    return Summary(count, mean, spread, np.clip(1 - gaps / count, 0, 1)[sources])
+    return Summary(found.rows, mean, spread, np.clip(1 - gaps / found.rows, 0, 1)[sources])
 
 
 def own_moments(rows: Rows, levels: Ints, look: Look) -> Ints:
-    """Each column's sum, then each one's curve, each one's gaps, and each level's count."""
+    """The columns' sums, their curves and their gaps; then the levels' counts, and the rows'."""
     add = partial(_add, levels.copy(), look.middle.copy(), 1 / look.reach)
-    return rows.total(add, (3 * len(levels) + int(levels.sum()),), 6 * len(levels))
+    totals = rows.total(add, (3 * len(levels) + int(levels.sum()) + 1,), 6 * len(levels))
+    totals[-1] *= _count_weight(len(levels))
+    return totals
 
 
 @kernel
 def _add(levels: Ints, middle: Floats, shrink: Floats, rows: Floats, totals: Ints) -> None:
     width = len(levels)
+    totals[len(totals) - 1] += len(rows)
     for row in range(len(rows)):
         at = 3 * width
         for column in range(width):

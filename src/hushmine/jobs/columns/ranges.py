@@ -61,7 +61,7 @@ def find_ranges(
             break
         zoom = _checked(heard, len(known))
         search.learn(zoom, _measure(joint, rows, zoom))
-    (ranges,) = insist(joint, HISTOGRAMS, lambda: [search.ranges], 1)
+    (ranges,) = insist(joint, HISTOGRAMS, lambda: [search.finished()], 1)
     require(ranges.shape == known.shape and np.abs(ranges).max() < 1e120, HISTOGRAMS)
     require((ranges[:, 0] <= ranges[:, 1]).all(), HISTOGRAMS)
     return ranges
@@ -101,10 +101,23 @@ class _Search:
             low, high = low + (high - low) * steps[[first, last + 1]]
             self._held[column] = held
             if high - low <= 2.0**-44 * abs(high):
-                low = high = (low + high) / 2
+                low = high = _roundest(low, high)
             elif last - first < 2:
                 self._narrow.append(column)
             self.ranges[column] = low, high
+
+    def finished(self) -> Floats:
+        """A column whose rows still share a bin or two is constant, as far as noise shows."""
+        for column in self._narrow:
+            self.ranges[column] = _roundest(*self.ranges[column])
+        return self.ranges
+
+
+def _roundest(low: float, high: float) -> float:
+    if low <= 0 <= high:
+        return 0.0
+    rounded = (float(f"{(low + high) / 2:.{digits}e}") for digits in range(17))
+    return next(value for value in rounded if low <= value <= high)
 
 
 def _by_magnitude(counts: Floats) -> tuple[tuple[float, float], float]:

@@ -1,0 +1,1 @@
+"""Clustering under noise: survey, search and refine."""

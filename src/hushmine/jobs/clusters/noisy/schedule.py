@@ -1,0 +1,58 @@
+"""How a noisy job shares its budget among its steps, and how many rows each step reads."""
+
+import math
+
+import numpy as np
+
+from hushmine import limits
+from hushmine.data import Floats
+from hushmine.jobs.clusters.noisy.asking import Round, center_noise
+from hushmine.jobs.clusters.preparation import Pool
+from hushmine.jobs.clusters.sample import ALL_ROWS
+
+# Of what the columns left. The rest goes to the final figures.
+_SURVEY_SHARE, _REFINE_SHARE = 0.45, 0.38
+_SURVEY_TOLERANCE, _REFINE_TOLERANCE = 0.15, 0.06
+_GROWTH = 2.4
+_MOST_GROWING, _SETTLING, _REFINING, _MOST_FROM_GIVEN = 7, 2, 4, 13
+_LEAST_SIGNAL = 12
+"""There are no more pieces than leave each this many times its noise, were it measured once."""
+
+
+def surveying(pool: Pool) -> list[tuple[int, Round]]:
+    """Each round with its number of pieces. Later ones have more, and so cost more."""
+    k, budget = pool.job.k, _SURVEY_SHARE * pool.joint.accountant.left
+    most = min(4 * k + 8, max(limits.MAX_CENTER_VALUES // pool.space.width, k + 1))
+    target = int(np.clip(pool.count / _LEAST_SIGNAL / center_noise(pool, 2 * budget), k + 1, most))
+    growing = min(math.ceil(math.log(target, _GROWTH)), _MOST_GROWING)
+    powers = np.arange(1, growing + _SETTLING + 1) / growing
+    numbers = np.minimum(np.ceil(target**powers), target).astype(int)
+    shares = numbers**0.8
+    shares[-1] *= 2
+    return [
+        (number, Round(cost, _tiers(pool, number, cost, 100, 8), _SURVEY_TOLERANCE))
+        for number, cost in zip(numbers.tolist(), _costs(budget, shares), strict=True)
+    ]
+
+
+def refining(pool: Pool) -> list[Round]:
+    """Once the survey, if there is one, has spent its share. The last step reads all the rows."""
+    job, left = pool.job, pool.joint.accountant.left
+    budget, steps = left * _REFINE_SHARE / (1 - _SURVEY_SHARE), _REFINING
+    if job.init:
+        budget = left * (_SURVEY_SHARE + _REFINE_SHARE)
+        signal = pool.count / job.k / center_noise(pool, budget)
+        steps = int(np.clip(math.sqrt(signal) + 1, _REFINING + 1, _MOST_FROM_GIVEN))
+    costs = _costs(budget, np.linspace(1, 2.5, min(steps, job.max_iterations or steps)))
+    tiers = [*(_tiers(pool, job.k, cost, 500, 25) for cost in costs[:-1]), ALL_ROWS]
+    return [Round(cost, part, _REFINE_TOLERANCE) for cost, part in zip(costs, tiers, strict=True)]
+
+
+def _costs(budget: float, shares: Floats) -> list[float]:
+    return list((budget * shares / shares.sum()).tolist())
+
+
+def _tiers(pool: Pool, pieces: int, cost: float, rows: float, signal: float) -> int:
+    """Enough of the sample that each piece has so many rows, and so many times its noise."""
+    above_noise = pieces * signal * center_noise(pool, cost)
+    return pool.sample.tiers_for(max(pieces * rows, 10_000), above_noise)

@@ -1,0 +1,202 @@
+"""The inner loops of `search`. Centers are stored by column, so that loops over them vectorize."""
+
+import numpy as np
+
+from hushmine.compute import inlined, kernel
+from hushmine.data import Floats, Ints
+from hushmine.lanes import WIDTH, load_first, splat, total
+
+_MOST_ITERATIONS = 30
+
+
+@inlined
+def _squares_from(place: Floats, by_column: Floats, count: int, squares: Floats) -> None:
+    for other in range(count):
+        squares[other] = 0
+    for column in range(len(place)):
+        value, line = place[column], by_column[column]
+        for other in range(count):
+            squares[other] += (line[other] - value) * (line[other] - value)
+
+
+@kernel
+def merge_nearest(
+    means: Floats,
+    weights: Floats,
+    names: Ints,
+    chain: Ints,
+    pairs: Ints,
+    costs: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Ward's merges from `start` to `stop`, each with its rise in SSE, by a chain of neighbors.
+
+    The clusters left stand first in `means`, `weights` and `names`. `chain` ends in its length.
+    """
+    width, size = means.shape
+    rises, place, length = np.zeros(size), np.zeros(width), int(chain[size])
+    for merge in range(start, min(stop, size - 1)):
+        left = size - merge
+        if length == 0:
+            chain[0], length = 0, 1
+        while True:
+            last = chain[length - 1]
+            for column in range(width):
+                place[column] = means[column, last]
+            _squares_from(place, means, left, rises)
+            weight = weights[last]
+            for other in range(left):
+                rises[other] *= weight * weights[other] / (weight + weights[other])
+            rises[last] = np.inf
+            # A tie goes to the one before in the chain, so that the chain ends.
+            partner = before = chain[length - 2] if length > 1 else int(last == 0)
+            lowest = rises[partner]
+            for other in range(left):
+                if rises[other] < lowest:
+                    partner, lowest = other, rises[other]
+            if length > 1 and (partner == before or length == left):
+                partner = before
+                break
+            chain[length], length = partner, length + 1
+        pairs[merge, 0], pairs[merge, 1], costs[merge] = names[last], names[partner], lowest
+        share = weights[partner] / (weight + weights[partner])
+        weights[last] += weights[partner]
+        for column in range(width):
+            means[column, last] += share * (means[column, partner] - means[column, last])
+            means[column, partner] = means[column, left - 1]
+        weights[partner], names[partner] = weights[left - 1], names[left - 1]
+        # Rounding could bring a cluster into the chain twice, so the chain is cut at the first.
+        for link in range(length):
+            if chain[link] in (last, partner):
+                length = link
+                break
+            if chain[link] == left - 1:
+                chain[link] = partner
+    chain[size] = length
+
+
+@kernel
+def move_points(
+    points: Floats,
+    weights: Floats,
+    labels: Ints,
+    centers: Floats,
+    sizes: Floats,
+    members: Ints,
+    start: int,
+    stop: int,
+) -> int:
+    """Move each point in turn to the cluster where SSE falls most, and count the moves."""
+    width, k = centers.shape
+    rises, moves = np.zeros(k), 0
+    for point in range(start, min(stop, len(points))):
+        old, weight = labels[point], weights[point]
+        rest = sizes[old] - weight
+        if members[old] == 1 or rest < 1e-9 * weight:
+            continue
+        _squares_from(points[point], centers, k, rises)
+        new, lowest = old, rises[old] * sizes[old] / rest * (1 - 1e-9)
+        for other in range(k):
+            rises[other] *= sizes[other] / (sizes[other] + weight)
+        for other in range(k):
+            if rises[other] < lowest and other != old:
+                new, lowest = other, rises[other]
+        if new != old:
+            sizes[old], sizes[new] = rest, sizes[new] + weight
+            for column in range(width):
+                value = points[point, column]
+                centers[column, old] -= (value - centers[column, old]) * weight / rest
+                centers[column, new] += (value - centers[column, new]) * weight / sizes[new]
+            labels[point], moves = new, moves + 1
+            members[old] -= 1
+            members[new] += 1
+    return moves
+
+
+@inlined
+def _apart(points: Floats, point: int, centers: Floats, center: int) -> float:
+    width = points.shape[1]
+    squares = splat(0.0)
+    for at in range(0, width, WIDTH):
+        gap = load_first(points, point * width + at, width - at)
+        gap -= load_first(centers, center * width + at, width - at)
+        squares += gap * gap
+    distance: float = total(squares)
+    return distance
+
+
+@inlined
+def _drawn(masses: Floats, draw: float) -> int:
+    """One place, with chances in proportion to the masses; -1 if they are all 0."""
+    whole, chosen = 0.0, -1
+    for mass in masses:
+        whole += mass
+    left = draw * whole
+    for place in range(len(masses)):
+        if masses[place] > 0 and left >= 0:
+            chosen, left = place, left - masses[place]
+    return chosen
+
+
+@kernel
+def best_halves(
+    points: Floats,
+    weights: Floats,
+    nodes: Ints,
+    node: int,
+    left: int,
+    draws: Floats,
+    sizes_and_errors: Floats,
+) -> bool:
+    """Move a node's points to `left` and the next, by the best 2-means of one for each draw."""
+    width, count = points.shape[1], 0
+    inside = np.zeros(len(points), np.int64)
+    for point in range(len(points)):
+        inside[count] = point
+        count += nodes[point] == node
+    centers, sums, found = np.zeros((2, width)), np.zeros((2, width)), np.zeros((2, 2))
+    masses, sides, lowest = np.zeros(count), np.zeros(count, np.int64), np.inf
+    for trial in range(len(draws)):
+        for place in range(count):
+            masses[place], sides[place] = weights[inside[place]], -1
+        first = inside[_drawn(masses, draws[trial, 0])]
+        for place in range(count):
+            masses[place] *= _apart(points, inside[place], points, first)
+        second = _drawn(masses, draws[trial, 1])
+        if second < 0:
+            return False
+        for column in range(width):
+            centers[0, column] = points[first, column]
+            centers[1, column] = points[inside[second], column]
+
+        for _ in range(_MOST_ITERATIONS):
+            moves = 0
+            sums.fill(0)
+            found.fill(0)
+            for place in range(count):
+                point = inside[place]
+                near, far = _apart(points, point, centers, 0), _apart(points, point, centers, 1)
+                side, weight = int(far < near), weights[point]
+                moves += side != sides[place]
+                sides[place] = side
+                found[0, side] += weight
+                found[1, side] += weight * min(near, far)
+                for column in range(width):
+                    sums[side, column] += weight * (points[point, column] - centers[side, column])
+            if not moves or found[0, 0] == 0 or found[0, 1] == 0:
+                break
+            for column in range(width):
+                centers[0, column] += sums[0, column] / found[0, 0]
+                centers[1, column] += sums[1, column] / found[0, 1]
+
+        if found[1, 0] + found[1, 1] < lowest and found[0, 0] > 0 and found[0, 1] > 0:
+            lowest = found[1, 0] + found[1, 1]
+            for place in range(count):
+                nodes[inside[place]] = left + sides[place]
+            for side in range(2):
+                sizes_and_errors[0, side], sizes_and_errors[1, side] = (
+                    found[0, side],
+                    found[1, side],
+                )
+    return bool(lowest < np.inf)
