@@ -16,6 +16,7 @@ from hushmine.secure.joint import Joint
 
 MAX_ZOOMS = 5
 _MAX_BINS = 4096
+_AMPLE_SIGNAL = 200
 _MAX_VALUES = 2**19
 # A run of bins holds rows if their counts, each less this many times the noise, add up to more
 # than `_CLEAR` times the noise. Bins far from 1 are many and seldom used, so they must show more.
@@ -72,8 +73,10 @@ class _Search:
         self, known: Floats, unknown: Ints, magnitudes: Measurement, count: float, price: float
     ) -> None:
         self.ranges = known.copy()
-        self._price, self._columns_left = price, 3 * len(unknown)
-        self._bins = int(np.clip(count / magnitudes.noise / 3, 8, 64))
+        self._price, self._left = price, 3 * price * len(unknown)
+        self._signal = count / magnitudes.noise
+        """All the rows, over the noise in a bin."""
+        self._bins = int(np.clip(self._signal / 3, 8, 64))
         self._held = np.zeros(len(known))
         """About how many rows each range holds."""
         for column, counts in zip(unknown, magnitudes.values / magnitudes.noise, strict=True):
@@ -82,7 +85,7 @@ class _Search:
         self._narrow = [column for column in unknown if np.ptp(self.ranges[column])]
 
     def next_zoom(self) -> Zoom | None:
-        if not 0 < len(self._narrow) <= self._columns_left:
+        if not 0 < self._price * len(self._narrow) <= self._left * (1 + 1e-9):
             return None
         low, high = self.ranges[self._narrow].T
         bins = min(self._bins, _MAX_BINS, _MAX_VALUES // len(low))
@@ -90,8 +93,12 @@ class _Search:
 
     def learn(self, zoom: Zoom, answer: Measurement) -> None:
         self._narrow = []
-        self._columns_left -= len(zoom.columns)
-        self._bins *= 4
+        self._left -= zoom.cost
+        # What is left lies in a bin or two, and so shows in finer bins and under more noise.
+        if self._signal > _AMPLE_SIGNAL:
+            self._price *= (_AMPLE_SIGNAL / self._signal) ** 2
+            self._signal = _AMPLE_SIGNAL
+        self._bins = int(min(max(4 * self._bins, 4 * self._signal), 24 * self._signal + 8))
         steps = np.r_[-1, np.arange(zoom.bins + 1) / zoom.bins, 2]
         for column, low, high, counts in zip(*zoom[:3], answer.values, strict=True):
             first, last = _occupied(counts / answer.noise)
