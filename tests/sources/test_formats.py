@@ -5,6 +5,7 @@ import datetime
 import gzip
 import json
 import lzma
+import sys
 import zipfile
 from decimal import Decimal
 
@@ -185,6 +186,11 @@ def test_sas_transport(tmp_path):
 )
 def test_a_damaged_file_names_its_format(tmp_path, name, told):
     assert told in refusal(read_table, saved(tmp_path, '[{"a": 1}, ', name))
+
+
+def test_without_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    assert 'pip install ".[stats]"' in refusal(read_table, saved(tmp_path, "x", "a.sav"))
 
 
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}

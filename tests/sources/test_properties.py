@@ -51,10 +51,11 @@ def test_baskets_come_back_exactly(tmp_path, small_chunks, lists, mark, end):
         assert [sorted(map(canonical, basket)) for basket in found] == expected
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", sorted(set(SUFFIXES) - {".sav", ".dta", ".xpt"}))
 @settings(max_examples=30, derandomize=True)
 @given(data=st.data())
 def test_damaged_files_raise_only_input_errors(tmp_path, suffix, data):
+    """SPSS, Stata and SAS are left to the fuzzer, since each read of them starts a process."""
     content = bytearray(data.draw(st.sampled_from(SEEDS[suffix])))
     for _ in range(data.draw(st.integers(0, 4))):
         start = data.draw(st.integers(0, len(content)))

@@ -28,8 +28,6 @@ class _Stream:
 
 
 class QuerySheet(Sheet):
-    form = "the result of the query"
-
     def __init__(self, source: Source, query: str) -> None:
         self.name = source.name
         folder = tempfile.TemporaryDirectory(prefix="hushmine-")

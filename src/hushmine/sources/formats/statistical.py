@@ -1,56 +1,51 @@
 """SPSS, SAS and Stata files. Value labels are levels, and declared missing values are gaps."""
 
-import io
+import json
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
 
 from hushmine.errors import InputError, missing_extra
 from hushmine.sources.cells import as_names, mixed
-from hushmine.sources.chunks import Chunk, FrameChunk, Sheet, first_line, named
+from hushmine.sources.chunks import Chunk, FrameChunk, Sheet, named
 from hushmine.sources.formats.stored import StoredFile
 from hushmine.text import value_name
 
-try:
-    import pyreadstat
-except ImportError:
-    raise missing_extra("Reading SPSS, SAS or Stata files", "stats") from None
-
-_READERS: dict[str, tuple[str, Any]] = {
-    ".sav": ("SPSS", pyreadstat.read_sav),
-    ".zsav": ("SPSS", pyreadstat.read_sav),
-    ".dta": ("Stata", pyreadstat.read_dta),
-    ".sas7bdat": ("SAS", pyreadstat.read_sas7bdat),
-    ".xpt": ("SAS transport", pyreadstat.read_xport),
+_READERS = {
+    ".sav": ("SPSS", "read_sav"),
+    ".zsav": ("SPSS", "read_sav"),
+    ".dta": ("Stata", "read_dta"),
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS transport", "read_xport"),
 }
-_ERRORS = (
-    pyreadstat.ReadstatError,
-    pyreadstat.PyreadstatError,
-    ValueError,
-    OverflowError,
-    TypeError,
-)
 
 
 class StatisticalSheet(Sheet):
     def __init__(self, file: StoredFile, encoding: str | None) -> None:
+        if find_spec("pyreadstat") is None:
+            raise missing_extra("Reading SPSS, SAS or Stata files", "stats")
         self.name = file.name
-        self.form, read = _READERS[file.suffix]
-        try:
-            values, about = read(
-                io.BytesIO(file.whole()), encoding=encoding, output_format="polars"
-            )
-            labels = about.variable_value_labels or _catalog_labels(file, about, encoding)
-        except _ERRORS as error:
+        self.form, reader = _READERS[file.suffix]
+        command = [sys.executable, "-P", "-m", f"{__package__}.readstat"]
+        command += [reader, encoding or "", _catalog(file)]
+        done = subprocess.run(command, input=file.whole(), capture_output=True, check=False)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            reason = said.partition(": ")[2] or "it is damaged"
             raise InputError(
-                f"{file.name} cannot be read as {self.form} ({first_line(error)}). "
+                f"{file.name} cannot be read as {self.form} ({reason}). "
                 "Export it again, or name its encoding with --encoding."
-            ) from None
+            )
+        pairs, _, arrow = done.stdout.partition(b"\n")
+        labels, values = json.loads(pairs), pl.read_ipc(arrow)
         self.columns = values.columns
         columns, categories = [], set()
         for place, column in enumerate(values):
-            column, is_category = _labelled(column, labels.get(column.name, {}))
+            column, is_category = _labelled(column, dict(labels.get(column.name, ())))
             columns.append(column)
             if is_category:
                 categories.add(place)
@@ -60,17 +55,13 @@ class StatisticalSheet(Sheet):
         yield FrameChunk(named(self._rows, names))
 
 
-def _catalog_labels(file: StoredFile, about: Any, encoding: str | None) -> Mapping[str, Any]:
+def _catalog(file: StoredFile) -> str:
     """SAS keeps value labels in a catalog, which is looked for beside the file."""
     if file.suffix != ".sas7bdat" or file.member:
-        return {}
+        return ""
     path = file.stamp.path
-    for catalog in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
-        if catalog.is_file():
-            formats = pyreadstat.read_sas7bcat(catalog, encoding=encoding, output_format="dict")[1]
-            used = about.variable_to_label.items()
-            return {column: formats.value_labels.get(name, {}) for column, name in used}
-    return {}
+    catalogs = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
+    return next((str(catalog) for catalog in catalogs if catalog.is_file()), "")
 
 
 def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> tuple[pl.Series, bool]:

@@ -171,7 +171,7 @@ def _zero_is_no_value(name: str, values: Floats) -> bool:
 def _looks_coded(values: Floats) -> bool:
     distinct = np.unique(values)
     is_few = 2 <= len(distinct) <= min(_CODED_LEVELS, len(values) // 3)
-    return is_few and bool((distinct % 1 == 0).all()) and bool(np.abs(distinct).max() < 100)
+    return is_few and bool((distinct % 1 == 0).all()) and bool(np.abs(distinct).max() <= 10)
 
 
 def _repeats(table: Table, name: str) -> bool:

@@ -13,9 +13,11 @@ from hushmine.sources.source import Source
 from hushmine.sources.tables.samples import first_samples, samples_throughout
 from hushmine.sources.tables.summaries import Found, rows_without_data
 from hushmine.sources.tables.types import is_numeric, type_of
-from hushmine.text import counted, listed
+from hushmine.text import counted, listed, value_name
 
 _EXACT_INTEGERS = 2**53
+_CODE = r"^\s*(?:0[0-9]+|[0-9]{19,})$"
+_NUMERIC: dict[SqlType, type[pl.DataType]] = {"integer": pl.Int64, "number": pl.Float64}
 _ALL: tuple[SqlType, ...] = get_args(SqlType)
 # What a column may still become, once it has values of a type.
 _WIDER: dict[SqlType, tuple[SqlType, ...]] = {kind: (kind, "text") for kind in _ALL} | {
@@ -44,13 +46,13 @@ def typed_frames(source: Source) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(columns)
     source.reading.detected["query_types"] = fixed
     shown = listed([f"{name} ({types[name]})" for name in names])
-    source.reading.facts.append(f"the query's table has {shown}")
+    source.reading.facts.append(f"the query ran on {shown}")
     if left_out := found.summaries.total() + found.headers:
         source.reading.warnings.append(f"left out {counted(left_out, 'row')} of totals or headers")
 
 
 def _role(kind: SqlType) -> ColumnType:
-    return "category" if kind == "text" else "number" if kind in ("integer", "number") else "date"
+    return "category" if kind == "text" else "number" if kind in _NUMERIC else "date"
 
 
 def _data(
@@ -83,6 +85,8 @@ def _find_types(source: Source) -> QueryTypes:
     for rows in _data(source, roles, decimal, None, found):
         for name in source.names:
             column, marks = rows[name], source.options.marks(name)
+            if types.get(name) == "text":
+                continue
             if name in types or present(column, marks).count():
                 tried = _WIDER[types[name]] if name in types else _ALL
                 converted = ((kind, _converted(column, kind, marks, decimal)) for kind in tried)
@@ -102,10 +106,14 @@ def _converted(
         return column.cast(pl.List(pl.String)) if fits else str(column.drop_nulls()[0])
     if kind == "text":
         text = as_text(column)
-        gaps = as_names(text).str.to_lowercase().is_in([mark.strip().lower() for mark in marks])
-        return text.set((gaps | text.is_in(list(NO_NAME))).fill_null(False), None)
+        gaps = text.is_in(list(NO_NAME))
+        if marks:
+            gaps |= as_names(text).str.to_lowercase().is_in([value_name(m).lower() for m in marks])
+        return text.set(gaps.fill_null(False), None)
     if column.dtype in (pl.Categorical, pl.Enum) and column.count():
         return str(column.drop_nulls()[0])
+    if kind in _NUMERIC and not marks and (plain := _plain(column, kind, decimal)) is not None:
+        return plain
     text = present(column, marks)
     if kind == "boolean":
         truth = {"true": True, "false": False}
@@ -121,20 +129,32 @@ def _converted(
     odd = text.filter(values.is_null()).drop_nulls()
     if len(odd):
         return str(odd[0])
-    if marks and kind in ("integer", "number"):
+    if marks and kind in _NUMERIC:
         coded = values.cast(pl.Float64).is_in(coded_marks(marks, decimal))
         return values.set(coded.fill_null(False), None)
     return values
 
 
+def _plain(column: pl.Series, kind: SqlType, decimal: Mark) -> pl.Series | None:
+    """A shortcut for the usual column, which a cast reads rightly."""
+    wanted = _NUMERIC[kind]
+    if column.dtype == pl.String:
+        if decimal == "," or column.str.contains(_CODE).any():
+            return None
+    elif column.dtype != wanted:
+        return None
+    numbers = column.cast(wanted, strict=False)
+    if numbers.null_count() > column.null_count():
+        return None
+    return numbers.fill_nan(None) if kind == "number" else numbers
+
+
 def _numbers(column: pl.Series, text: pl.Series, kind: SqlType, decimal: Mark) -> pl.Series:
     """Null for a code such as 007, and for an id with more digits than a float keeps."""
     if column.dtype == pl.Boolean or column.dtype.is_temporal():
-        return pl.Series(column.name, dtype=pl.Int64 if kind == "integer" else pl.Float64).clear(
-            len(column)
-        )
+        return pl.Series(column.name, dtype=_NUMERIC[kind]).clear(len(column))
     numbers = numbers_in(column, decimal)
-    unfit = text.is_null() | text.str.contains("^0[0-9]+$|^[0-9]{19,}$")
+    unfit = text.is_null() | text.str.contains(_CODE)
     if kind == "integer":
         whole = numbers.set((numbers % 1 != 0) | (numbers.abs() >= _EXACT_INTEGERS), None)
         numbers = text.cast(pl.Int64, strict=False).fill_null(whole.cast(pl.Int64, strict=False))
