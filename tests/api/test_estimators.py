@@ -29,7 +29,7 @@ def test_scikit_learns_estimator_checks(estimator, check):
 @pytest.mark.parametrize("distance", ["euclidean", "cosine"])
 def test_labels_predict_transform_and_score_agree(estimator, distance):
     sites = hm.Sites(thirds(ROWS))
-    model = estimator(4, distance=distance, random_state=0).fit(sites)
+    model = estimator(4, distance=distance, exact=True, random_state=0).fit(sites)
     assert model.labels_.tolist() == model.predict(ROWS).tolist() == model.predict(sites).tolist()
     assert model.score(ROWS) == pytest.approx(-model.inertia_)
     expected = metrics.pairwise_distances(ROWS, model.cluster_centers_, metric=distance)
@@ -46,8 +46,8 @@ def test_every_kind_of_source_gives_the_same_model(tmp_path):
         tmp_path / "west.csv",
     ]
     unnamed = [north.to_numpy(), sparse.csr_array(south.to_numpy()), west.to_numpy().tolist()]
-    named = hm.KMeans(4, random_state=1).fit(hm.Sites(mixed))
-    plain = hm.KMeans(4, random_state=1).fit(hm.Sites(unnamed))
+    named = hm.KMeans(4, exact=True, random_state=1).fit(hm.Sites(mixed))
+    plain = hm.KMeans(4, exact=True, random_state=1).fit(hm.Sites(unnamed))
     np.testing.assert_array_equal(named.cluster_centers_, plain.cluster_centers_)
     assert named.feature_names_in_.tolist() == NAMES
     assert not hasattr(plain, "feature_names_in_")
@@ -57,7 +57,8 @@ def test_every_kind_of_source_gives_the_same_model(tmp_path):
 def test_a_row_with_a_gap_keeps_its_place_in_the_labels():
     frame = pd.DataFrame(ROWS, columns=NAMES).assign(ward="a")
     frame.loc[7, "bmi"] = np.nan
-    model = hm.KMeans(4, random_state=0).fit(frame)
+    assert hm.KMeans(4, random_state=0).fit(frame).labels_.min() == 0
+    model = hm.KMeans(4, missing="drop", random_state=0).fit(frame)
     assert (len(model.labels_), model.labels_[7]) == (300, -1)
     assert model.predict(frame).tolist() == model.labels_.tolist()
     assert np.isnan(model.transform(frame)[7]).all()
@@ -97,7 +98,7 @@ def test_a_saved_model_loads_without_loss(estimator, tmp_path):
 
 def test_calls_work_inside_a_running_event_loop():
     async def notebook_cell():
-        return hm.KMeans(4, random_state=0).fit(hm.Sites(thirds(ROWS))).cluster_sizes_.sum()
+        return hm.KMeans(4, exact=True).fit(hm.Sites(thirds(ROWS))).cluster_sizes_.sum()
 
     assert asyncio.run(notebook_cell()) == 300
 

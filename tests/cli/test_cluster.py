@@ -12,7 +12,7 @@ def sites(tmp_path):
     paths = [tmp_path / f"{name}.csv" for name in ("north", "south", "west")]
     for path, rows in zip(paths, thirds(blobs(300, 2, 3, spread=0.5)), strict=True):
         lines = [f"{path.stem}-{at},{age},{bmi}" for at, (age, bmi) in enumerate(rows)]
-        path.write_text("\n".join(["id,age,bmi", *lines, f"{path.stem}-gap,NA,1"]))
+        path.write_text("\n".join(["id,age,bmi", *lines, f"{path.stem}-gap,NA,NA"]))
     return paths
 
 
@@ -22,7 +22,7 @@ def read(path):
 
 
 def test_a_rehearsal_prints_only_json_and_says_what_it_is(cli, sites):
-    outcome = cli("cluster", *sites, "-k", 3, "--json")
+    outcome = cli("cluster", *sites, "-k", 3, "--exact", "--json")
     result = outcome.json
     assert (result["members"], result["rows"], result["columns"]) == (3, 300, ["age", "bmi"])
     assert sum(result["sizes"]) == 300
@@ -34,7 +34,9 @@ def test_a_rehearsal_prints_only_json_and_says_what_it_is(cli, sites):
 
 def test_out_labels_every_input_row_as_apply_does(cli, sites, tmp_path):
     out = tmp_path / "out"
-    outcome = cli("cluster", *sites, "-k", "2..5", "--algorithm", "bisecting", "--out", out)
+    outcome = cli(
+        "cluster", *sites, "-k", "2..5", "--algorithm", "bisecting", "--exact", "--out", out
+    )
     assert "3 clusters of 300 rows" in outcome.out
     labels = read(out / "labels-1-north.csv")
     assert (len(labels), labels[-1]) == (61, {"id": "north-gap", "cluster": ""})
@@ -47,19 +49,23 @@ def test_out_labels_every_input_row_as_apply_does(cli, sites, tmp_path):
 
 
 def test_written_centers_serve_as_init(cli, sites, tmp_path):
-    first = cli("cluster", *sites, "-k", 3, "--json", "--out", tmp_path / "out").json
-    again = cli("cluster", *sites, "-k", 3, "--json", "--init", tmp_path / "out/centers.csv").json
+    first = cli("cluster", *sites, "-k", 3, "--exact", "--json", "--out", tmp_path / "out").json
+    again = cli(
+        "cluster", *sites, "-k", 3, "--exact", "--json", "--init", tmp_path / "out/centers.csv"
+    ).json
     np.testing.assert_allclose(again["centers"], first["centers"])
 
 
 def test_the_transcript_has_totals_in_the_datas_units(cli, sites, tmp_path):
     path = tmp_path / "transcript.jsonl"
-    result = cli("cluster", *sites, "-k", 3, "--scale", "--json", "--transcript", path).json
+    result = cli(
+        "cluster", *sites, "-k", 3, "--scale", "--exact", "--json", "--transcript", path
+    ).json
     steps = [json.loads(line) for line in path.read_text().splitlines()]
     assert {step["step"] for step in steps} == set(result["opened"])
-    first = next(step for step in steps if "counts" in step)
-    assert sum(first["counts"]) == 300
-    assert np.sum(first["sums"], axis=0) == pytest.approx(300 * np.array(result["mean"]))
+    last = next(step for step in steps if step["step"] == "sizes and SSE")
+    assert sum(last["counts"]) == 300
+    assert np.sum(last["sums"], axis=0) == pytest.approx(300 * np.array(result["mean"]))
 
 
 def test_geo_takes_its_columns_in_the_order_given(cli, tmp_path):
@@ -72,9 +78,9 @@ def test_geo_takes_its_columns_in_the_order_given(cli, tmp_path):
 
 
 def test_compare_runs_four_jobs_and_warns_about_sse(cli, sites):
-    runs = cli("compare", *sites, "-k", 3, "--json").json["runs"]
+    runs = cli("compare", *sites, "-k", 3, "--exact", "--json").json["runs"]
     assert len({(run["algorithm"], run["distance"]) for run in runs}) == 4
-    assert runs[0]["sse"] == cli("cluster", *sites, "-k", 3, "--json").json["sse"]
+    assert runs[0]["sse"] == cli("cluster", *sites, "-k", 3, "--exact", "--json").json["sse"]
     assert "SSE is comparable only within a distance" in cli("compare", *sites, "-k", 3).out
 
 
@@ -85,7 +91,6 @@ def test_compare_runs_four_jobs_and_warns_about_sse(cli, sites):
         (b"\x00\x01\xff\xfe\x00\x9c" * 50, 2, "text"),
         (b"age,weight\n" + b"1,2\n" * 9, 2, "'bmi'"),
         (b"age,bmi\n" + b"1,2\n" * 9 + b"1,2O\n", 2, "2O"),
-        (b"age,bmi\n1,2\n3,4\n", 3, "fewer than min_cell"),
     ],
 )
 def test_a_bad_source_is_named_with_the_cause(cli, sites, west, status, cause):
@@ -127,7 +132,7 @@ def test_out_never_overwrites_a_source(cli, sites, tmp_path):
         cli("cluster", sites[0], "-k", "2..3", "--algorithm", "bisecting", "--out", out).status == 0
     )
     written = sorted(out.glob("*.csv"))
-    assert len(written) == 5
+    assert len(written) == 7
     for source in written:
         source.write_bytes(sites[0].read_bytes())
         assert "overwrite" in cli("cluster", source, "-k", 2, "--out", out).err

@@ -1,39 +1,93 @@
 """Clustering steps that Python and the command line share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from hushmine import limits
-from hushmine.data import Table, complete_numbers
+from hushmine.api.backend import Backend, reading_for
+from hushmine.data import Floats, Table, gather
 from hushmine.errors import InputError
+from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.run import run_local
+from hushmine.jobs.documents import read_result
+from hushmine.jobs.result import Result
 from hushmine.sources import Reading, ReadOptions, read_table
+from hushmine.sources.tables.profiles import looks_coded
+from hushmine.text import canonical, listed
+
+ClusterResult = Result[ClusterJob, Clusters]
+
+_ROWS_TO_JUDGE = range(50, 2000)
 
 
-def starting_centers(source: Any, columns: Sequence[str]) -> tuple[tuple[float, ...], ...]:
-    table, _ = read_columns(source, columns, ReadOptions())
+def read_clusters(path: Any) -> ClusterResult:
+    result = read_result(path)
+    if not isinstance(result.job, ClusterJob):
+        raise InputError(f"{path} holds no clusters. Give the result of `hushmine cluster`.")
+    return result
+
+
+def starting_centers(source: Any, columns: Sequence[str]) -> dict[str, Any]:
+    """The settings for a table of centers. A category is COL=level shares, or a level's name."""
+    whole, _ = read_table(source)
+    offered = [*whole.columns, *whole.skipped]
+    names = [name for column in columns for name in _entries(column, offered)]
+    table, _ = read_table(source, ReadOptions(columns=tuple(names)))
     if table.count > limits.MAX_K:
         raise InputError(f"{table.name} has more than {limits.MAX_K:,} starting centers.")
-    if not all(part.usable.all() for part in table.index()):
+    rows = gather(*table.select(names).rows.map(np.asarray))
+    if np.isnan(rows).any():
         raise InputError(f"{table.name}: a starting center has a missing value. Fill it in.")
-    return tuple(tuple(row) for part in table.rows.map(np.ndarray.tolist) for row in part)
+    entries, levels = dict[str, Floats](), table.select(names).levels
+    for name, values in zip(names, rows.T, strict=True):
+        if name in levels:
+            entries |= {
+                f"{name}={one}": 1.0 * (values == at) for at, one in enumerate(levels[name])
+            }
+        else:
+            entries[name] = values
+    return {
+        "init": np.column_stack(list(entries.values())).tolist(),
+        "init_columns": None if list(entries) == list(columns) else list(entries),
+    }
 
 
-def read_columns(
-    source: Any, columns: Sequence[str], options: ReadOptions
-) -> tuple[Table, Reading]:
-    """Just these columns, in this order, so that a gap in another column drops no row."""
-    table, reading = read_table(source, msgspec.structs.replace(options, columns=tuple(columns)))
-    return complete_numbers(table).select(columns), reading
+def _entries(column: str, offered: Sequence[str]) -> list[str]:
+    if canonical(column) in map(canonical, offered):
+        return [column]
+    return [name for name in offered if canonical(name).startswith(f"{canonical(column)}=")] or [
+        column
+    ]
 
 
-def warm_up(jobs: Sequence[ClusterJob]) -> None:
-    """Load the jobs' kernels on made-up rows, so that the first job timed does not pay for all."""
-    table, _ = read_table(np.random.default_rng(0).random((200, 2)))
-    for job in jobs:
-        small = msgspec.structs.replace(job, columns=table.columns, k=3, min_cell=2)
-        run_local(small, [table])
+def read_for(job: ClusterJob, source: Any, options: ReadOptions) -> tuple[Table, Reading]:
+    """The columns that labelling a source takes."""
+    options = msgspec.structs.replace(options, columns=job.columns, exclude=())
+    return read_table(source, reading_for(options, job.selection.but(person=None, per_person=1)))
+
+
+def hint_at_codes(backend: Backend, job: ClusterJob, note: Callable[[str], None]) -> None:
+    """From the first local source, for this member alone."""
+    if job.distance == "geo" or job.follows:
+        return
+    numbers = [name for name in job.columns if not job.selection.is_category(name)]
+    if codes := list(_coded(backend.data[0].select(numbers))):
+        note(
+            f"Taken as quantities, though they hold only a few whole values: {listed(codes)}. "
+            "If those are codes, name the columns in --categorical."
+        )
+
+
+def _coded(table: Table) -> Iterator[str]:
+    rows = next(table.rows.map(_some_rows), np.empty((0, len(table.columns))))
+    for name, column in zip(table.columns, rows.T, strict=True):
+        present = column[~np.isnan(column)]
+        if len(present) >= _ROWS_TO_JUDGE.start and looks_coded(present):
+            yield name
+
+
+def _some_rows(rows: Floats) -> Floats:
+    return rows[:: max(len(rows) // _ROWS_TO_JUDGE.stop, 1)]

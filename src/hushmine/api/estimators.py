@@ -1,6 +1,7 @@
 """k-means and bisecting k-means as scikit-learn estimators."""
 
 import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
@@ -18,69 +19,61 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hushmine.api.backend import backend_on
-from hushmine.api.clustering import read_columns, starting_centers
+from hushmine.api.backend import Backend, backend_on
+from hushmine.api.clustering import (
+    ClusterResult,
+    hint_at_codes,
+    read_clusters,
+    read_for,
+    starting_centers,
+)
+from hushmine.api.keywords import declared_keywords, keep, with_declared_keywords
 from hushmine.api.sites import LOGGED, GroupDataset, Sites, backend_of
 from hushmine.api.values import import_pandas, plain
 from hushmine.data import Array, Floats, Table
 from hushmine.errors import InputError
 from hushmine.jobs.clusters import document as cluster_document
+from hushmine.jobs.clusters.follow import following
 from hushmine.jobs.clusters.labels import by_input_row
-from hushmine.jobs.clusters.model import NO_CLUSTER, SUM_FRACTION, Model
-from hushmine.jobs.clusters.result import Clusters
+from hushmine.jobs.clusters.model import NO_CLUSTER, Model
+from hushmine.jobs.clusters.profiles import size_margins_of
 from hushmine.jobs.clusters.settings import DEFAULT_TOLERANCE, DEFAULT_TRIALS, ClusterJob, Distance
 from hushmine.jobs.documents import to_json
 from hushmine.jobs.result import Result
-from hushmine.secure.protocols import DEFAULT_SEGMENTS, ProtocolName
-from hushmine.settings import require_one_of
-from hushmine.sources import read_table
+from hushmine.selection import Selection
+from hushmine.settings import build, declared, require_one_of
+from hushmine.sources import ReadOptions, read_table
 
 _STRATEGIES = {"largest_cluster": "largest", "biggest_inertia": "sse"}
 # scikit-learn's ways to seed start from rows. Here they all mean seeding from pooled sums.
 _SEEDINGS = ("pooled", "k-means++", "random")
+_DEFAULT_CLUSTERS = 8
+_MATRIX = {"dtype": np.float64, "accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
+# The settings left out have scikit-learn's names here.
+_KEYWORDS = declared_keywords(ClusterJob, without=("algorithm", "trials", "split", "seed"))
 
 
 class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    result_: Result[ClusterJob, Clusters]
+    result_: ClusterResult
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Cluster `Sites`, a group's data set, or plain data alone."""
-        if _is_matrix(X):
-            rows = validate_data(self, X, dtype=np.float64, order="C", accept_sparse="csr")
-            table, reading = read_table(rows)
-            names = tuple(getattr(self, "feature_names_in_", table.columns))
-            backend = backend_on([replace(table, columns=names)], [reading])
-            is_named = hasattr(self, "feature_names_in_")
-        else:
-            backend = backend_of(X, "table")
-            is_named = not _are_unnamed(backend.columns())
-        ks = self.n_clusters
-        if isinstance(ks, range) and (ks.step != 1 or not ks):
-            raise InputError("n_clusters takes a number, or a plain range such as range(2, 13).")
-        job = backend.job(
-            ClusterJob,
-            columns=backend.columns(),
-            k=ks[-1] if isinstance(ks, range) else plain(ks),
-            k_from=ks[0] if isinstance(ks, range) else None,
-            distance=self.distance,
-            scale=bool(self.scale),
-            seed=_seed(self.random_state),
-            max_iterations=plain(self.max_iter),
-            tolerance=plain(self.tol),
-            min_cell=self.min_cell,
-            protocol=self.protocol,
-            segments=plain(self.segments),
-            **self._own_settings(backend.columns()),
-        )
+        settings = self._settings()
+        of_selection = {one.name: settings.get(one.name) for one in declared(Selection)}
+        backend = self._read(_as_frame(X), build(Selection, **of_selection), settings["columns"])
+        settings["columns"] = backend.columns(settings["columns"])
+        job = backend.job(ClusterJob, **self._own_settings(settings["columns"]) | settings)
+        if backend.readings:
+            hint_at_codes(backend, job, LOGGED.note)
         result = backend.run(job, LOGGED)
         self.labels_ = np.concatenate(
             [
                 labels
-                for table, shard in zip(backend.data, result.own, strict=True)
+                for table, shard in result.own
                 for labels, _ in by_input_row(table, shard.map(np.asarray), NO_CLUSTER)
             ]
         )
-        return self._adopt(result, is_named=is_named)
+        return self._adopt(result)
 
     def predict(self, X: Any) -> Array:
         """Each row's cluster; -1 for a row that is left out."""
@@ -93,11 +86,10 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def score(self, X: Any, y: object = None) -> float:
         """The SSE of these rows, negated."""
         model = self._model()
-        parts = (part for table in self._tables(X) for part in table.rows.map(model.label_and_sum))
-        return float(-sum(sse for _, sse in parts) / 2**SUM_FRACTION)
+        return float(-sum(sum(table.rows.map(model.sse)) for table in self._prepared(X)))
 
     def to_polars(self, table: str = "centers") -> pl.DataFrame:
-        """One of the result's tables: centers, profiles, tree (bisecting) or curve (a range)."""
+        """One of the result's tables: centers, sizes, means, profiles, tree, curve or movement."""
         check_is_fitted(self)
         tables = cluster_document.tables(self.result_.job, self.result_.found)
         require_one_of("table", table, tuple(tables))
@@ -111,43 +103,83 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         check_is_fitted(self)
         Path(path).write_bytes(to_json(self.result_))
 
+    def _settings(self) -> dict[str, Any]:
+        ks = self.n_clusters
+        if isinstance(ks, range) and (ks.step != 1 or not ks):
+            raise InputError("n_clusters takes a number, or a plain range such as range(2, 13).")
+        return {name: getattr(self, name) for name in _KEYWORDS} | {
+            "columns": [self.columns] if isinstance(self.columns, str) else self.columns,
+            "k": ks[-1] if isinstance(ks, range) else plain(ks),
+            "k_from": ks[0] if isinstance(ks, range) else None,
+            "distance": self.distance,
+            "seed": _seed(self.random_state),
+            "max_iterations": self.max_iter,
+            "tolerance": self.tol,
+        }
+
     def _own_settings(self, columns: tuple[str, ...]) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _adopt(self, result: Result[ClusterJob, Clusters], *, is_named: bool) -> Self:
+    def _read(self, X: Any, selection: Selection, columns: Any) -> Backend:
+        names = () if columns is None else tuple(columns)
+        if not _is_matrix(X):
+            reading = {"columns": names} if names and not isinstance(X, GroupDataset) else {}
+            backend = backend_of(X, "table", selection, **reading)
+            self._name_inputs(backend.columns(names))
+            return backend
+        rows = validate_data(self, X, order="C", **_MATRIX)
+        return backend_on([self._as_table(X, rows, selection)], [], selection)
+
+    def _as_table(self, X: Any, rows: Any, selection: Selection) -> Table:
+        names = tuple(getattr(self, "feature_names_in_", ()))
+        if names and selection != Selection():  # Read by type, so that True is a level "true".
+            return read_table(X, ReadOptions(columns=names))[0]
+        table, _ = read_table(rows)
+        return _renamed(table, names) if names else table
+
+    def _name_inputs(self, columns: tuple[str, ...]) -> None:
+        self.n_features_in_ = len(columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if any(name != f"x{place}" for place, name in enumerate(columns)):
+            self.feature_names_in_ = np.array(columns, object)
+
+    def _adopt(self, result: ClusterResult) -> Self:
         found = result.found
         self.result_ = replace(result, own=())
         self.cluster_centers_ = np.array(found.centers)
         self.cluster_sizes_ = np.array(found.sizes)
+        self.size_margins_ = np.array(size_margins_of(found))
+        self.stability_ = found.stability
+        self.cluster_stability_ = np.array(found.cluster_stability)
         self.inertia_ = found.sse
         self.n_iter_ = found.iterations
-        self.n_features_in_ = len(found.columns)
         self._n_features_out = len(found.centers)
-        self.__dict__.pop("feature_names_in_", None)
-        if is_named:
-            self.feature_names_in_ = np.array(found.columns, object)
         return self
+
+    def _tables(self, X: Any) -> list[Table]:
+        job = self.result_.job
+        if isinstance(X, GroupDataset):
+            return [backend_of(X, "table").data[0]]
+        is_by_name = hasattr(X, "columns") and hasattr(self, "feature_names_in_")
+        if _is_matrix(X) and not is_by_name:
+            table, _ = read_table(validate_data(self, X, reset=False, **_MATRIX))
+            return [_renamed(table, tuple(getattr(self, "feature_names_in_", table.columns)))]
+        sites = X if isinstance(X, Sites) else Sites([X])
+        return [read_for(job, source, sites.reading)[0] for source in sites.sources]
 
     def _model(self) -> Model:
         check_is_fitted(self, "result_")
-        return Model(self.result_.found, self.result_.job.distance)
+        return Model(self.result_.found, self.result_.job)
 
-    def _tables(self, X: Any) -> list[Table]:
-        columns = self.result_.found.columns
-        if isinstance(X, GroupDataset):
-            return [backend_of(X, "table").data[0].select(columns)]
-        is_by_name = hasattr(X, "columns") and hasattr(self, "feature_names_in_")
-        if _is_matrix(X) and not is_by_name:
-            rows = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)
-            return [read_table(rows)[0]]
-        sites = X if isinstance(X, Sites) else Sites([X])
-        return [read_columns(source, columns, sites.reading)[0] for source in sites.sources]
+    def _prepared(self, X: Any) -> Iterator[Table]:
+        """Each source's rows after the job's selection."""
+        return map(self._model().prepared, self._tables(_as_frame(X)))
 
     def _for_each_row(self, X: Any, function: Any, left_out: float) -> Array:
         return np.concatenate(
             [
                 values
-                for table in self._tables(X)
+                for table in self._prepared(X)
                 for values, _ in by_input_row(table, table.rows.map(function), left_out)
             ]
         )
@@ -160,7 +192,7 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
 
@@ -169,33 +201,51 @@ class KMeans(_Clusterer):
 
     `n_clusters` is a number, or a range to choose from. `init` may be an array or frame of
     centers, from which plain Lloyd iterations run until no assignment changes. `distance` is
-    "euclidean", "cosine", or "geo" for two columns of latitude and longitude. `min_cell` defaults
-    to 5, and to 1 alone.
+    "euclidean", "cosine", or "geo" for two columns of latitude and longitude. `follow` is an
+    earlier model's `result_`, or the path of a saved result, to repeat on these rows.
+
+    Every other option of `hushmine cluster` is a keyword too, such as `epsilon`, `exact`, `scale`,
+    `where`, `categorical`, `log` and `missing`. `min_cell` defaults to 5, and to 1 alone.
     """
 
+    @with_declared_keywords(_KEYWORDS)
     def __init__(
         self,
-        n_clusters: int | range = 8,
+        n_clusters: int | range = _DEFAULT_CLUSTERS,
         *,
         init: Any = "pooled",
+        follow: Any = None,
         n_init: int | str = "auto",
         max_iter: int | None = None,
         tol: float = DEFAULT_TOLERANCE,
         random_state: Any = None,
         distance: Distance = "euclidean",
-        scale: bool = False,
-        min_cell: int | None = None,
-        protocol: ProtocolName = "pairwise",
-        segments: int = DEFAULT_SEGMENTS,
+        columns: Sequence[str] | None = None,
+        **settings: Any,
     ) -> None:
-        _keep(self, locals())
+        keep(self, locals())
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        if self.follow is None:
+            return settings
+        earlier = getattr(self.follow, "result_", self.follow)
+        if isinstance(earlier, str | os.PathLike):
+            earlier = read_clusters(earlier)
+        if not isinstance(earlier, Result) or not isinstance(earlier.job, ClusterJob):
+            raise InputError("follow takes a fitted model, its result_, or a saved result's path.")
+        # What was left at its default is no disagreement with the earlier job.
+        defaults = KMeans(random_state=0)._settings() | {"seed": None}
+        given = {name: one for name, one in settings.items() if repr(one) != repr(defaults[name])}
+        init = None if isinstance(self.init, str) else self.init
+        return following(earlier.job, earlier.found, given | {"init": init})
 
     def _own_settings(self, columns: tuple[str, ...]) -> dict[str, Any]:
         if isinstance(self.init, str):
             require_one_of("init", self.init, _SEEDINGS)
             return {"starts": None if self.n_init == "auto" else plain(self.n_init)}
         if hasattr(self.init, "columns") or isinstance(self.init, os.PathLike):
-            return {"init": starting_centers(self.init, columns)}
+            return starting_centers(_as_frame(self.init), columns)
         with suppress(TypeError, ValueError):
             if (centers := np.asarray(self.init, np.float64)).ndim == 2:
                 return {"init": tuple(map(tuple, centers.tolist()))}
@@ -209,9 +259,10 @@ class BisectingKMeans(_Clusterer):
     "biggest_inertia". The other parameters are those of `KMeans`.
     """
 
+    @with_declared_keywords(_KEYWORDS)
     def __init__(
         self,
-        n_clusters: int | range = 8,
+        n_clusters: int | range = _DEFAULT_CLUSTERS,
         *,
         init: str = "pooled",
         n_init: int = DEFAULT_TRIALS,
@@ -220,12 +271,10 @@ class BisectingKMeans(_Clusterer):
         tol: float = DEFAULT_TOLERANCE,
         random_state: Any = None,
         distance: Distance = "euclidean",
-        scale: bool = False,
-        min_cell: int | None = None,
-        protocol: ProtocolName = "pairwise",
-        segments: int = DEFAULT_SEGMENTS,
+        columns: Sequence[str] | None = None,
+        **settings: Any,
     ) -> None:
-        _keep(self, locals())
+        keep(self, locals())
 
     def _own_settings(self, columns: tuple[str, ...]) -> dict[str, Any]:
         require_one_of("init", self.init, _SEEDINGS)
@@ -234,35 +283,49 @@ class BisectingKMeans(_Clusterer):
         return {"algorithm": "bisecting", "trials": plain(self.n_init), "split": split}
 
 
-def from_result(result: Result[ClusterJob, Clusters]) -> KMeans | BisectingKMeans:
+def from_result(result: ClusterResult) -> KMeans | BisectingKMeans:
     """A fitted estimator, with the parameters that would run the same job."""
     job = result.job
     model: KMeans | BisectingKMeans
     if job.algorithm == "kmeans":
-        model = KMeans(
-            init=np.array(job.init) if job.init else "pooled", n_init=job.starts or "auto"
-        )
+        model = KMeans(init=_init_of(job), n_init=job.starts or "auto")
     else:
         strategy = next(name for name, split in _STRATEGIES.items() if split == job.split)
         model = BisectingKMeans(n_init=job.trials, bisecting_strategy=strategy)
-    shared = ("distance", "scale", "min_cell", "protocol", "segments")
     model.set_params(
         n_clusters=job.k_values if job.k_from else job.k,
         max_iter=job.max_iterations,
         tol=job.tolerance,
         random_state=job.seed,
-        **{name: getattr(job, name) for name in shared},
+        distance=job.distance,
+        columns=job.columns if job.selection.columns else None,
+        **{one.name: one.value_in(job) for one in declared(ClusterJob) if one.name in _KEYWORDS},
     )
-    return model._adopt(result, is_named=not _are_unnamed(job.columns))
+    model._name_inputs(job.columns)
+    return model._adopt(result)
 
 
-def _keep(estimator: _Clusterer, parameters: dict[str, Any]) -> None:
-    for name in parameters.keys() - {"self"}:
-        setattr(estimator, name, parameters[name])
+def _init_of(job: ClusterJob) -> Any:
+    if job.init is None:
+        return "pooled"
+    if job.init_columns:
+        return pl.DataFrame(job.init, job.init_columns, orient="row")
+    return np.array(job.init)
+
+
+def _as_frame(data: Any) -> Any:
+    """An Arrow table as a polars frame, and anything else as it is."""
+    is_arrow = hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtypes")
+    return pl.DataFrame(data) if is_arrow and hasattr(data, "schema") else data
+
+
+def _renamed(table: Table, names: tuple[str, ...]) -> Table:
+    new = dict(zip(table.columns, names, strict=True))
+    return replace(table, columns=names, empty=frozenset(new[name] for name in table.empty))
 
 
 def _is_matrix(data: Any) -> bool:
-    """Is this data that scikit-learn would take? Then its rules apply: every column, no gaps."""
+    """Is this data that scikit-learn would take? Then its rules apply: every column is used."""
     if isinstance(data, Sites | GroupDataset | str | os.PathLike | pl.LazyFrame):
         return False
     if isinstance(data, list) and data and hasattr(data[0], "columns"):
@@ -270,10 +333,6 @@ def _is_matrix(data: Any) -> bool:
     if isinstance(data, pl.DataFrame):
         return all(kind.is_numeric() or kind == pl.Boolean for kind in data.dtypes)
     return not hasattr(data, "columns") or all(kind.kind in "biufc" for kind in data.dtypes)
-
-
-def _are_unnamed(columns: tuple[str, ...]) -> bool:
-    return all(name == f"x{place}" for place, name in enumerate(columns))
 
 
 def _seed(random_state: Any) -> int:

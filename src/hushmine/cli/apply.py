@@ -6,13 +6,15 @@ from pathlib import Path
 import click
 import msgspec
 
-from hushmine.api.clustering import read_columns
+from hushmine.api.clustering import read_for
 from hushmine.cli.job import refuse_to_overwrite
+from hushmine.cli.moves import show_moves
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import note
 from hushmine.jobs.clusters.labels import label_frames
 from hushmine.jobs.clusters.model import Model
+from hushmine.jobs.clusters.moves import moves, read_labels
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
 from hushmine.jobs.documents import read_result
@@ -27,9 +29,21 @@ from hushmine.sources import ReadOptions
     "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Write CSV here."
 )
 @click.option("--top", type=click.IntRange(1), help="Recommend at most this many items a basket.")
+@click.option(
+    "--earlier-labels",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="LABELS.csv",
+    help="Show who moved where since these labels; --out saves moves.csv.",
+)
 @any_options
 def apply(
-    saved: Path, source: str, as_json: bool, out: Path | None, top: int | None, reading: ReadOptions
+    saved: Path,
+    source: str,
+    as_json: bool,
+    out: Path | None,
+    top: int | None,
+    earlier_labels: Path | None,
+    reading: ReadOptions,
 ) -> None:
     """Label new rows, or recommend items for new baskets, from a saved result.
 
@@ -37,22 +51,33 @@ def apply(
     """
     refuse_to_overwrite(source, out)
     result = read_result(saved)
+    if earlier_labels and not isinstance(result.job, ClusterJob):
+        raise click.UsageError("--earlier-labels goes with a result of `cluster`.")
     if not isinstance(result.job, ClusterJob):
         from hushmine.cli.itemsets import recommend
 
         recommend(result, source, reading, as_json, out, top)
         return
 
-    table, how = read_columns(source, result.found.columns, reading)
+    table, how = read_for(result.job, source, reading)
     for line in how.lines():
         note(line)
-    labels = table.rows.derive(Model(result.found, result.job.distance).label)
+    model = Model(result.found, result.job)
+    table = model.prepared(table, note)
+    labels = table.rows.derive(model.label)
+    moved = None
+    if earlier_labels:
+        moved = moves(read_labels(earlier_labels), label_frames(table, labels))
     if out:
         out.mkdir(parents=True, exist_ok=True)
         write_csv(label_frames(table, labels), out / "labels.csv")
         note(f"Saved in {out / 'labels.csv'}.")
+        if moved is not None:
+            write_csv(moved, out / "moves.csv")
     if as_json:
         clusters = [one for frame in label_frames(table, labels) for one in frame[:, 1].to_list()]
         click.echo(msgspec.json.encode({"rows": len(clusters), "labels": clusters}))
+    elif moved is not None:
+        show_moves(table.name, moved)
     elif not out:
         write_csv(label_frames(table, labels), sys.stdout.buffer)

@@ -31,7 +31,9 @@ from hushmine.sources import ReadOptions
 JobT = TypeVar("JobT", bound=JobSettings)
 
 _WRITTEN = re.compile(
-    r"(centers|profiles|tree|curve|itemsets|rules|recommendations|labels(-\d+-.*)?)\.csv", re.I
+    r"(centers|sizes|means|profiles|tree|curve|movement|itemsets|rules|recommendations"
+    r"|(labels|moves)(-\d+-.*)?)\.csv",
+    re.I,
 )
 
 _OPTIONS = stacked(
@@ -192,13 +194,15 @@ class OpenRequest:
     def write_own_tables(self, result: Result[Any, Any], folder: Path) -> None:
         from hushmine.jobs.csv_files import write_csv
 
-        sources = self.backend.data
-        for number, (data, own) in enumerate(zip(sources, result.own, strict=True), 1):
-            source = re.sub(r"[^\w-]+", "_", Path(data.name).stem)[:60]
-            suffix = "" if len(sources) == 1 else f"-{number}-{source}"
+        for place, (data, own) in enumerate(zip(self.backend.data, result.own, strict=True)):
             for stem, frames in kind_of(result.job).own_tables(data, own).items():
                 self.feedback.progress(f"Writing {stem}")
-                write_csv(frames, folder / f"{stem}{suffix}.csv")
+                write_csv(frames, folder / f"{stem}{self.own_suffix(place)}.csv")
+
+    def own_suffix(self, place: int) -> str:
+        """What tells one local source's files from another's."""
+        source = re.sub(r"[^\w-]+", "_", Path(self.backend.data[place].name).stem)[:60]
+        return "" if len(self.backend.data) == 1 else f"-{place + 1}-{source}"
 
 
 def job_options(settings: type[JobSettings], without: Collection[str] = ()) -> Decorator:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hushmine.data import Floats
-from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM, to_points
+from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM
 from hushmine.jobs.clusters.model import NO_CLUSTER, Model
 from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
@@ -40,14 +40,18 @@ class ClusterMap:
 
 def cluster_map(job: ClusterJob, found: Clusters, rows: Floats | None) -> ClusterMap:
     """The plane follows from pooled figures alone. Own rows only widen the view."""
-    k, columns = len(found.centers), found.columns
-    points, labels = np.array(found.centers), np.empty(0, int)
+    k, model = len(found.centers), Model(found, job)
+    columns = [f"log(1 + {name})" if name in found.logged else name for name in found.columns]
+    points, labels = np.array([*found.centers, found.mean]), np.empty(0, int)
+    if job.distance == "euclidean":
+        points = model.space.from_shown(points)
+    points, mean = points[:k], points[k]
     if rows is not None:
-        labels = Model(found, job.distance).label(rows)
+        labels = model.assign(rows)
         rows, labels = rows[labels != NO_CLUSTER], labels[labels != NO_CLUSTER]
-        if job.distance == "cosine":
-            rows = to_points(rows, "cosine", np.array(found.divisors) if found.divisors else None)
-        points = np.vstack([points, rows])
+        rows = rows if job.distance == "geo" else model.points(rows)
+        # Where a row has a gap, it is drawn level with its center.
+        points = np.vstack([points, np.where(np.isnan(rows), points[labels], rows)])
     shares = np.array(found.sizes) / found.rows
 
     if job.distance == "geo":
@@ -63,7 +67,7 @@ def cluster_map(job: ClusterJob, found: Clusters, rows: Floats | None) -> Cluste
         up = linear("Share of all rows", UP, 0, 1.15 * shares.max(), percent)
         explanation = "Each circle is a cluster's center. The higher it is, the more rows it has."
     else:
-        (x, y), spreads, titles, explanation = _flattened(job, found, points)
+        (x, y), spreads, titles, explanation = _flattened(model, columns, points, mean)
         across = linear(titles[0], ACROSS, *_extent(x, k, spreads[0]))
         up = linear(titles[1], UP, *_extent(y, k, spreads[1]))
 
@@ -80,23 +84,22 @@ def cluster_map(job: ClusterJob, found: Clusters, rows: Floats | None) -> Cluste
 
 
 def _flattened(
-    job: ClusterJob, found: Clusters, points: Floats
+    model: Model, columns: list[str], points: Floats, mean: Floats
 ) -> tuple[Floats, list[float], list[str], str]:
     """The points' two coordinates, each one's spread and title, and an explanation."""
-    unit = " Rows are scaled to length one." if job.distance == "cosine" else ""
+    found, factors = model.found, model.space.factors
+    unit = " Rows are scaled to length one." if model.job.distance == "cosine" else ""
     if len(found.columns) == 2:
-        return points.T, found.spread, found.columns, f"Each circle is a cluster's center.{unit}"
-    scaled = found.divisors and job.distance == "euclidean"
-    divisors = np.array(found.divisors) if scaled else 1.0
-    gaps, spread = (points - found.mean) / divisors, np.array(found.spread) / divisors
+        return points.T, found.spread, columns, f"Each circle is a cluster's center.{unit}"
+    gaps, spread = (points - mean) * factors, found.spread * factors
     weights = np.sqrt(np.array(found.sizes) / found.rows)[:, None]
     directions = _widest_directions(gaps[: len(weights)] * weights, spread)
     explanation = (
-        f"Each circle is a cluster's center. The {len(found.columns):,} columns are flattened "
+        f"Each circle is a cluster's center. The {len(model.job.columns):,} columns are flattened "
         f"onto the two directions in which the centers differ most.{unit}"
     )
     spreads = np.linalg.norm(directions.T * spread, axis=1).tolist()
-    titles = [_title(one, found.columns) for one in directions.T]
+    titles = [_title(one, columns) for one in directions.T]
     return (gaps @ directions).T, spreads, titles, explanation
 
 

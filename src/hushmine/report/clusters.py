@@ -1,5 +1,6 @@
 """The figures of a clustering report."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,8 +9,12 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.data import Floats, Table, gather
-from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode, shown_units, traits
+from hushmine.jobs.clusters import remarks
+from hushmine.jobs.clusters.follow import movements, shifts_in_words
+from hushmine.jobs.clusters.profiles import Profiles, size_margins_of
+from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode
 from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.columns.levels import recoded
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, Axis, linear, padded
 from hushmine.report.cluster_map import COLORS, cluster_map
 from hushmine.report.reader import Reader
@@ -18,6 +23,7 @@ from hushmine.text import counted
 _LISTED_CLUSTERS = 200
 _HEAT_CLUSTERS = 50
 _HEAT_COLUMNS = 40
+_BLOCK_COLUMNS = 6
 _HEAT_STEPS = (0.25, 0.6, 1.0, 1.6)
 """In standard deviations: where each stronger color begins."""
 _TREE_LEAVES = 32
@@ -41,27 +47,51 @@ class Curve:
 
 
 def figures(job: ClusterJob, found: Clusters, reader: Reader) -> dict[str, Any]:
-    own_rows = None if reader.own is None else _own_rows(reader.own)
-    k, profiles = len(found.centers), np.array(found.profiles[:_HEAT_CLUSTERS])
-    telling = np.argsort(-np.abs(profiles).max(axis=0), kind="stable")[:_HEAT_COLUMNS]
+    own_rows = None if reader.own is None else _own_rows(recoded(reader.own, found.levels))
+    k, profiles, margins = len(found.centers), Profiles(job, found), size_margins_of(found)
     return {
         "title": f"{counted(k, 'cluster')} of {counted(found.rows, 'row')}",
-        "subtitle": f"Found by {job.method}{', on scaled columns' if job.scale else ''}",
+        "subtitle": f"Found by {job.method}{', on scaled columns' if found.divisors else ''}",
         "colors": COLORS,
+        "error": remarks.error_in_words(job, found),
+        "on_trust": remarks.on_trust(found),
+        "on_rows": [*job.selection.in_words(), *remarks.on_rows(found)],
+        "is_doubtful": remarks.is_doubtful(found),
+        "stability_word": remarks.stability_word,
+        "share_in_words": remarks.share_in_words,
         "map": cluster_map(job, found, own_rows),
         "own_rows": None if own_rows is None else len(own_rows),
-        "traits": [traits(found, at) for at in range(min(k, _LISTED_CLUSTERS))],
-        "heat": (np.digitize(np.abs(profiles), _HEAT_STEPS) * np.sign(profiles)).astype(int),
-        "heat_columns": sorted(telling.tolist()),
-        # Under geo the spread is in km, and the centers in degrees.
-        "units": shown_units(found, job),
+        "size_margins": margins,
+        "longest_bar": max(np.add(found.sizes, margins)),
+        "traits": [profiles.traits(at) for at in range(min(k, _LISTED_CLUSTERS))],
+        "movements": [
+            (movement.size, shifts_in_words(job, found, movement))
+            for movement in movements(job, found)[:_LISTED_CLUSTERS]
+        ],
+        "profiles": profiles,
+        "heat_clusters": min(k, _HEAT_CLUSTERS),
+        "heat_blocks": _heat_blocks(profiles),
+        "heat_step": _heat_step,
         "tree": _tree(found.tree) if found.tree and k > 1 else None,
         "curve": _curve(found.curve) if found.curve else None,
     }
 
 
+def _heat_blocks(profiles: Profiles) -> list[list[str]]:
+    """The most telling columns, in the job's order, in tables narrow enough for paper."""
+    telling = set(sorted(profiles.places, key=profiles.strength, reverse=True)[:_HEAT_COLUMNS])
+    columns = [column for column in profiles.places if column in telling]
+    width = math.ceil(len(columns) / math.ceil(len(columns) / _BLOCK_COLUMNS))
+    return [columns[start : start + width] for start in range(0, len(columns), width)]
+
+
+def _heat_step(deviation: float) -> int:
+    return int(np.digitize(abs(deviation), _HEAT_STEPS) * np.sign(deviation))
+
+
 def _own_rows(table: Table) -> Floats:
-    return gather(*table.rows.map(partial(_sample, min(limits.MAX_ROWS_ON_MAP / table.count, 1))))
+    share = min(limits.MAX_ROWS_ON_MAP / max(table.count, 1), 1)
+    return gather(*table.rows.map(partial(_sample, share)))
 
 
 def _sample(share: float, rows: Floats) -> Floats:

@@ -130,7 +130,7 @@ def _used(
         mean=float(mean),
         greatest=float(greatest),
         likely_codes=tuple(map(value_name, likely)),
-        looks_coded=_looks_coded(values[~np.isin(values, likely)]),
+        looks_coded=looks_coded(values[~np.isin(values, likely)]),
     )
 
 
@@ -143,7 +143,7 @@ def _missing_codes(name: str, values: Floats, least: float, greatest: float) -> 
         codes = [least] if least in codes and _stands_apart(least, values[values != least]) else []
     rest = values[~np.isin(values, codes)]
     others = rest[rest != greatest]
-    is_nine = greatest == 9 and _looks_coded(others) and others.max() <= 5
+    is_nine = greatest == 9 and looks_coded(others) and others.max() <= 5
     if is_nine or (greatest in _NINES and _stands_apart(greatest, others)):
         codes.append(greatest)
     if (rest == 0).any() and rest.min() == 0 and _zero_is_no_value(name, rest):
@@ -168,7 +168,7 @@ def _zero_is_no_value(name: str, values: Floats) -> bool:
     return name.lower() in _NEVER_ZERO or bool(low > 1.5 * (third - first))
 
 
-def _looks_coded(values: Floats) -> bool:
+def looks_coded(values: Floats) -> bool:
     distinct = np.unique(values)
     is_few = 2 <= len(distinct) <= min(_CODED_LEVELS, len(values) // 3)
     return is_few and bool((distinct % 1 == 0).all()) and bool(np.abs(distinct).max() <= 10)
