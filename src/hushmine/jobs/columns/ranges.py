@@ -99,17 +99,21 @@ class _Search:
             self._price *= (_AMPLE_SIGNAL / self._signal) ** 2
             self._signal = _AMPLE_SIGNAL
         self._bins = int(min(max(4 * self._bins, 4 * self._signal), 24 * self._signal + 8))
-        steps = np.r_[-1, np.arange(zoom.bins + 1) / zoom.bins, 2]
+        edges = np.r_[-1, np.arange(zoom.bins + 1) / zoom.bins, 2]
         for column, low, high, counts in zip(*zoom[:3], answer.values, strict=True):
-            first, last = _occupied(counts / answer.noise)
-            held = counts[first : last + 1].sum()
-            if held < 0.4 * self._held[column]:
-                continue  # The bins are too fine to show the rows, which so must fill the range.
-            low, high = low + (high - low) * steps[[first, last + 1]]
+            for merged in (1, 4, 16):  # Thin bins show only together.
+                starts = np.r_[0, 1 : zoom.bins + 1 : merged, zoom.bins + 1]
+                wider = np.add.reduceat(counts, starts)
+                first, last = _occupied(wider / answer.noise / math.sqrt(merged))
+                if (held := wider[first : last + 1].sum()) >= 0.7 * self._held[column]:
+                    break
+            else:
+                continue  # No bins show the rows, which so must fill the range.
+            low, high = low + (high - low) * edges[np.append(starts, -1)[[first, last + 1]]]
             self._held[column] = held
             if high - low <= 2.0**-44 * abs(high):
                 low = high = _roundest(low, high)
-            elif last - first < 2:
+            elif last - first < 2 and merged == 1:
                 self._narrow.append(column)
             self.ranges[column] = low, high
 
