@@ -19,7 +19,7 @@ _SERIAL = re.compile(r"[A-Za-z]{0,4}-?\d{3,}|\d+[-/.:]\d.*")
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|\S*[/%°µμ²³$€£]\S*|(?:in )?(?:[kcm]?m|[kmn]?g|[dm]?l|m?s|m2|mm ?hg|k?pa|"
     r"bpm|k?cal|k?wh?|k?hz|lbs?|oz|ft|in|min|h|hrs?|y|yrs?|(?:year|month|week|day|hour|unit)s?|"
-    r"minutes|seconds|jahre|mm?ol|eur|usd|gbp|chf|percent|count|score|points)"
+    r"minutes|seconds|jahre|mm?ol|eur|usd|gbp|chf|percent|(?-i:[KVW])|count|score|points)"
     r"|continuous|discrete|class|meta|ignore",  # Orange's rows of types and roles.
     re.IGNORECASE,
 )

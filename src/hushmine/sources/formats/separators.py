@@ -13,8 +13,11 @@ from hushmine.sources.options import ReadOptions
 
 _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_DECIMAL = re.compile(r'"[^",\n]*[0-9],[0-9][^",\n]*"')
-_NUMERALS = re.compile(r"[-+.\deE \t\r]*")
-_SPACED_DECIMALS = re.compile(r"(?:(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?|NA) +)+[^\s,]+(?:,\d+)?")
+# A q stands for any field in quotes.
+_NUMERALS = re.compile(r"(?:[-+.\deE \t\r]|\bq\b|\bNA\b)*")
+_SPACED_DECIMALS = re.compile(
+    r"(?:(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?|NA|[.?]) +)+[^\s,]+(?:,\d+)?"
+)
 _SPACED_THOUSANDS = re.compile(r"(?:[^ ]|(?<=\d) \d{3}(?!\d))*")
 _SPACED_SUFFIXES = (".dat", ".txt", ".data", ".fimi")
 

@@ -144,7 +144,7 @@ def contradicts(plan: TablePlan, rows: pl.DataFrame) -> bool:
             some = as_text(text).drop_nulls()
             numbers = some.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
             typed_numbers = typed.count() * typed.dtype.is_numeric()
-            if 2 * numbers.count() + typed_numbers > len(some):
+            if 2 * numbers.is_finite().sum() + typed_numbers > len(some):
                 return True
     return False
 

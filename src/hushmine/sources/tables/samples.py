@@ -54,7 +54,9 @@ def _plain_numbers(rows: pl.DataFrame) -> set[str]:
     if not texts:
         return set()
     cells = pl.concat(texts, rechunk=True)
-    is_odd = cells.cast(pl.Float64, strict=False).is_null() | cells.str.contains(PADDED)
+    is_odd = ~cells.cast(pl.Float64, strict=False).is_finite().fill_null(
+        False
+    ) | cells.str.contains(PADDED)
     odd = (is_odd & cells.is_not_null()).fill_null(False).to_numpy().reshape(len(texts), -1)
     return {text.name for text, cells in zip(texts, odd, strict=True) if not cells.any()}
 
@@ -76,7 +78,7 @@ def samples_throughout(source: Source) -> dict[str, Sample]:
 def _sample(column: pl.Series, source: Source) -> Sample:
     text, typed = split_cells(column)
     marks = source.options.marks(column.name)
-    if marks or text.cast(pl.Float64, strict=False).null_count() > text.null_count():
+    if len(text):
         text = present(text, marks)
         labels = is_summary_label(text) | (text == column.name)
         if 2 * labels.sum() < text.count():

@@ -31,7 +31,8 @@ _FIGURES: dict[str, Callable[..., Any]] = {
     "": np.nansum,
 }
 _ENDING = r"[.:]?(?: *\(.*\))?:?\s*$"
-_LABEL = rf"(?i)^\s*(?:(?:.* )?(?:{_SUMS}|{_MEANS})|{_OTHERS}|total .*){_ENDING}"
+_WORDS = rf"(?:.* )?(?:{_SUMS}|{_MEANS})|{_OTHERS}|all|overall|(?:total|mean|average) .*"
+_LABEL = rf"(?i)^\s*(?:{_WORDS}){_ENDING}"
 _PLAIN_SUM = rf"(?i)^\s*(?:grand )?(?:{_SUMS}){_ENDING}"
 _PLAIN = rf"(?i)^\s*(?:grand |overall )?(?:{_SUMS}|{_MEANS}){_ENDING}"
 _WITHOUT_WORDS = ("number", "percent", "empty", "id", "date")
@@ -145,7 +146,8 @@ def confirmed(found: list[Candidate], numbers: Floats, others: Mapping[str, Arra
         beside = [
             filled for name, filled in others.items() if name != label[0] and filled[above].all()
         ]
-        if beside and not any(filled[row] for filled in beside) and len(above) > 1:
+        is_heading = label[1][0].isupper() and is_plain(label[1]) and len(above) > 1
+        if is_heading and beside and not any(filled[row] for filled in beside):
             return True
         breaks = np.flatnonzero(np.diff(above) > 1)
         section = above[breaks[-1] + 1 :] if len(breaks) else above

@@ -19,7 +19,7 @@ _PERSONAL = re.compile(
 )
 _DATE = (
     r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3})[-/. ]\d{2,4}|\d+:\d\d)"
-    r"(?:$|[T :])|^-?\d+ days?, "
+    r"(?:$|[T :])|^-?\d+ days?, |^-?infinity$"
 )
 _WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
 _SERIAL = r"^\S*[0-9]{3}\S*$"
@@ -98,7 +98,7 @@ def is_numeric(sample: Sample) -> bool:
 def _count_numbers(sample: Sample) -> int:
     text, typed, _ = sample
     with_point = parse(text, ".")
-    count = with_point.count() + len(typed) * typed.dtype.is_numeric()
+    count = int(with_point.is_finite().sum()) + len(typed) * typed.dtype.is_numeric()
     if with_point.has_nulls():
         count += parse(text.filter(with_point.is_null()), ",").count()
     return count
