@@ -250,6 +250,29 @@ class BasketPart(NamedTuple):
     items: NDArray[np.int32]
 
 
+class RowChoice(NamedTuple):
+    """What a selection asks of the rows that baskets are read from."""
+
+    numbers: tuple[str, ...]
+    texts: tuple[str, ...]
+    select: Callable[[Table], Table]
+    """From a table of `numbers` and `texts`: the rows to keep, and the columns that hold items."""
+    categories: tuple[str, ...]
+    """Columns whose levels become the items `column=level`."""
+    drops_gaps: bool
+    person: str | None
+    keeps_places: bool = False
+    """Whether a row that is not kept stays, without its items."""
+
+
+class Reread(NamedTuple):
+    baskets: "Baskets"
+    people: Shard[Ints]
+    """For each part, a hash of each basket's person, or `NO_KEY`."""
+    left_out: Mapping[str, int]
+    """Rows, by cause."""
+
+
 @dataclass(frozen=True)
 class Baskets:
     name: str
@@ -262,6 +285,17 @@ class Baskets:
     """Each item number's commonest spelling at this member."""
     parts: Shard[BasketPart]
     case_sensitive: bool = False
+    columns: tuple[str, ...] = ()
+    """The source's columns that a selection may test. Ids and free text are never among them."""
+    ids: tuple[str, ...] = ()
+    """Its other columns, which a selection may name only as the person."""
+    item_columns: tuple[str, ...] = ()
+    blanks: Mapping[str, int] = field(default_factory=dict, repr=False)
+    """How many cells of each of `item_columns` say neither yes nor no."""
+    numbers: Mapping[str, int] = field(default_factory=dict, repr=False)
+    """Of a table: how many different numbers each column holds."""
+    reread: Callable[[RowChoice], Reread] | None = field(default=None, repr=False, compare=False)
+    """Few jobs need the other columns, so those read the source again."""
 
 
 Data = Table | Baskets

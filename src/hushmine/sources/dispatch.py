@@ -6,11 +6,13 @@ The modules for baskets load numba, which a table can do without, so they are im
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from hushmine.data import Baskets, Table
+from hushmine.data import Baskets, Reread, RowChoice, Table
 from hushmine.errors import InputError
 from hushmine.forks import refuse_after_fork
 from hushmine.sources import memory
@@ -41,8 +43,7 @@ def table(data: Any, options: ReadOptions, reading: Reading) -> Table:
 
 def baskets(data: Any, options: ReadOptions, reading: Reading) -> Baskets:
     from hushmine.sources.baskets.matrices import direct_baskets, ready_part
-    from hushmine.sources.baskets.plan import plan_baskets
-    from hushmine.sources.baskets.read import baskets_as_given, baskets_from, baskets_of
+    from hushmine.sources.baskets.read import baskets_as_given, baskets_of
 
     if not _is_place(data):
         data = _in_memory(data, options)
@@ -52,15 +53,38 @@ def baskets(data: Any, options: ReadOptions, reading: Reading) -> Baskets:
         ):
             return baskets_as_given(*ready, options, reading)
         if not _needs_columns(options) and (found := direct_baskets(data, options.layout)):
-            return baskets_of(found, options, reading)
+            read = baskets_of(found, options, reading)
+            if not (memory.is_pandas(data) or hasattr(data, "schema")):
+                return read
+            names = tuple(found.names)
+            again = partial(_reread_flags, data, options, reading.name)
+            return replace(read, columns=names, item_columns=names, reread=again)
+    return _planned_baskets(data, options, reading)
+
+
+def _planned_baskets(data: Any, options: ReadOptions, reading: Reading) -> Baskets:
+    from hushmine.sources.baskets.planning import plan_baskets
+    from hushmine.sources.baskets.read import baskets_from
+
     with _opened(data, options, reading) as source:
+        refuse_foreign(source.first)
         return baskets_from(source, plan_baskets(source))
 
 
+def _reread_flags(frame: Any, options: ReadOptions, name: str, choice: RowChoice) -> Reread:
+    """A selection needs the frame's columns, which the shortest path does without."""
+    read = _planned_baskets(frame, msgspec.structs.replace(options, layout="onehot"), Reading(name))
+    assert read.reread is not None
+    return read.reread(choice)
+
+
 def holds_baskets(data: Any, options: ReadOptions) -> bool:
+    from hushmine.sources.baskets.headers import settled_glimpse
     from hushmine.sources.baskets.layouts import rather_baskets
 
     if options.layout or options.by or options.item or options.aliases or options.ignore_item:
+        return True
+    if options.quantity or options.item_separator or options.fill_down or options.skip_fields:
         return True
     if not _is_place(data):
         data = _in_memory(data, options)
@@ -71,7 +95,7 @@ def holds_baskets(data: Any, options: ReadOptions) -> bool:
             if len(lengths) > 1 or any(isinstance(row, set | frozenset) for row in data):
                 return True
     with _opened(data, options, Reading(source_name(data))) as source:
-        return rather_baskets(source)
+        return rather_baskets(source, settled_glimpse(source))
 
 
 def _is_place(data: Any) -> bool:
@@ -86,7 +110,8 @@ def _in_memory(data: Any, options: ReadOptions) -> Any:
 
 def _needs_columns(options: ReadOptions) -> bool:
     named = (options.columns, options.exclude, options.id, options.rename, options.by, options.item)
-    return any(named) or options.query is not None
+    given = (options.query, options.item_separator, options.skip_fields)
+    return any(named) or any(option is not None for option in given)
 
 
 def _queried(source: Source) -> Source:

@@ -1,6 +1,7 @@
 """One source as a whole: its sheets, under one set of column names."""
 
 from collections.abc import Collection, Iterator
+from copy import copy
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -70,6 +71,12 @@ class Source:
         if self.first.form:
             reading.facts.insert(0, f"read as {files}{self.first.form}")
         reading.warnings += dict.fromkeys(note for sheet in self.sheets for note in sheet.warnings)
+
+    def again(self) -> "Source":
+        """For another pass, which leaves the first one's account as it is."""
+        other = copy(self)
+        other.reading, other._begun = Reading(self.name), None
+        return other
 
     def detected(self) -> dict[str, Any]:
         """What was found out and holds for all sheets, as values for `ReadOptions`."""

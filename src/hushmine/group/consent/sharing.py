@@ -247,4 +247,13 @@ def _preview(data: Data, reading: Reading) -> Preview:
         levels = {column: names[:_LEVELS_KEPT] for column, names in data.levels.items()}
         ids = tuple(column for column, role in reading.types.items() if role == "id")
         return Preview(name, "table", data.count, data.columns, lines, levels, ids, profiles)
-    return Preview(name, "baskets", data.count, (), lines, {}, (), baskets=profile_baskets(data))
+    return Preview(
+        name,
+        "baskets",
+        data.count,
+        data.columns,
+        lines,
+        {},
+        data.ids,
+        baskets=profile_baskets(data),
+    )

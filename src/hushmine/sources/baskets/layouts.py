@@ -1,274 +1,269 @@
 """Telling from its first rows how a source holds baskets. What is not plain is not guessed."""
 
 import re
-from itertools import groupby
-from typing import NamedTuple
+from collections import Counter
+from itertools import permutations
 
-import polars as pl
-
-from hushmine.sources.cells import NO_NAME, as_grid
-from hushmine.sources.chunks import HEAD_ROWS, Grid
+from hushmine.sources.baskets import lines, lists
+from hushmine.sources.baskets.evidence import (
+    BASKET_KEY,
+    MANY_ROWS,
+    Column,
+    Glimpse,
+    is_item_name,
+    is_key_name,
+    list_typed,
+    wanted,
+)
+from hushmine.sources.baskets.onehot import is_one_hot, item_columns
+from hushmine.sources.chunks import Grid
 from hushmine.sources.columns import holds_no_items, words
-from hushmine.sources.header import filled, find_top, reach
+from hushmine.sources.header import filled, reach
 from hushmine.sources.numbers import looks_numeric
 from hushmine.sources.options import Layout
 from hushmine.sources.source import Source
+from hushmine.sources.tables.types import FEW_LEVELS, is_personal
 
-FLAG_WORDS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"), ("x", ""))
-"""Pairs of words for present and absent."""
-
-_NUMBER = r"(?: ?(?:id|no|nr|num|number|key|code|#))?"
-BASKET_KEY = re.compile(
-    "(?:transaction|trans|txn?|tid|order|invoice|basket|receipt|bill|cart|ticket|session|visit|"
-    f"encounter){_NUMBER}"
-)
-PERSON_KEY = re.compile(f"(?:customer|client|member|user|patient){_NUMBER}|id")
-ITEM = re.compile(
-    r"(?:item|product|article|sku|stock|drug|diagnosis)(?:s|\(s\))?"
-    f"(?: ?(?:name|description|desc)|{_NUMBER})|description"
-)
-DATE = re.compile(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4})")
-_SERIAL = re.compile(r"(\D*)([0-9]{1,9})")
-_GRID_CELLS = 100_000
+_OF_A_SALE = re.compile(r".*(?:quantity|qty|price|amount|total|cost|sales|discount|units?)\b.*")
+# A long table has few columns. Searching more for a key and an item would only find chance ones.
+_LONG_WIDTH = 12
 
 
-class Glimpse(NamedTuple):
-    names: list[str] | None
-    rows: Grid
-    """The first rows that are not blank, with '' for each missing value."""
-    titled: bool = False
-
-
-def glimpse(source: Source) -> Glimpse:
-    if source.first.columns is not None:
-        source.name_columns()
-        sample = source.sample().head(min(HEAD_ROWS, 20 + _GRID_CELLS // len(source.names)))
-        return Glimpse(source.names, cleared(as_grid(sample), source))
-    head = source.first.head
-    top = find_top(head, source.options.header)
-    # A first row that is merely short is a small basket, not a title.
-    titled = any(map(any, head[: top.titles])) and any(head[top.titles - 1])
-    return Glimpse(top.names, cleared(head[top.start :], source), titled)
-
-
-def cleared(rows: Grid, source: Source) -> Grid:
-    marks = NO_NAME | set(source.options.na)
-    return [
-        row if marks.isdisjoint(row) else ["" if cell in marks else cell for cell in row]
-        for row in rows
-        if any(row)
-    ]
-
-
-def list_columns(source: Source) -> list[str]:
-    if source.first.columns is None:
-        return []
-    source.name_columns()
-    return [column.name for column in source.sample() if column.dtype in (pl.List, pl.Array)]
-
-
-def guess_layout(source: Source) -> Layout | None:
-    if list_columns(source) or _is_fimi(source):
+def guess_layout(source: Source, seen: Glimpse) -> Layout | None:
+    if list_typed(source):
         return "basket"
-    names, rows, titled = glimpse(source)
-    width = len(names or max(rows, key=len, default=[]))
-    regular = [row[:width] for row in rows if reach(row) <= width <= len(row)]
-    long = names and any(map(_is_key, names)) and any(ITEM.fullmatch(words(n)) for n in names)
-    if long and not rows:
+    names = seen.names
+    if names and not seen.rows and any(map(is_key_name, names)) and any(map(is_item_name, names)):
         return "long"
-    if not regular or len(regular) < 0.9 * len(rows):
+    if seen.is_ragged or lists.are_unquoted(seen.rows):
         return "basket"
-    kept = [place for place in range(width) if not names or _holds_items(names[place], source)]
-    cells = [[row[place] for place in kept] for row in regular]
-    if _is_one_hot(cells, names is not None and not _is_serial(names)):
+    if is_fimi(source):
+        return None if _may_be_pairs(seen.columns) else "basket"
+    if _is_named_long(source, seen):
+        return "long"
+    if is_one_hot(source, seen):
         return "onehot"
-    if width == 1 or (names and is_basket_header(names, rows)):
+    if seen.width == 1 or list_columns(source, seen):
         return "basket"
-    if long:
-        return "basket" if holds_lists(cells) else "long"
     if names and source.first.form == "ARFF":
         return "table"
-    # Among a handful of baskets, the first may well look like a header.
-    telling = len(rows) > 3 or source.first.columns is not None
-    tidy = len(regular) == len(rows) and not titled
-    layout = _baskets_or_categories(names, regular, cells, tidy)
-    return layout if telling or layout != "table" else None
+    columns = candidates(source, seen)
+    if not columns:
+        return None
+    if not names:
+        is_numbers = all(column.is_numeric for column in columns)
+        if is_numbers and not all(value.isdigit() for c in columns for value in c.values):
+            return None
+        rows = _rows_of(columns)
+        if any(column.is_dates for column in seen.columns) and not _is_padded(rows):
+            return None
+        return None if _may_be_pairs(seen.columns) or _repeats_in_rows(rows, 4) else "basket"
+    return _under_a_header(source, seen, columns)
 
 
-def rather_baskets(source: Source) -> bool:
+def rather_baskets(source: Source, seen: Glimpse) -> bool:
     """For a source that could be either: measurements make it a table, unless it lists items."""
-    layout = guess_layout(source)
-    names, rows, _ = glimpse(source)
-    if layout == "long" or list_columns(source):
+    layout = guess_layout(source, seen)
+    if list_typed(source):
         return True
+    cells = [cell for row in seen.rows for cell in row if cell]
+    measured = [column for column in wanted(seen.columns, source) if column.is_measurement]
     if layout == "onehot":
-        return not any(
-            looks_numeric(cell) and cell.strip("0.,") not in ("", "1")
-            for row in rows
-            for cell in row[1:]
+        return all(column.is_flags for column in item_columns(source, seen))
+    if layout == "long" or (
+        layout == "basket" and not seen.is_ragged and list_columns(source, seen)
+    ):
+        listed = list_columns(source, seen)
+        others = [
+            column
+            for column in measured
+            if not (is_item_name(column.name) or _OF_A_SALE.match(words(column.name)))
+            and column.name not in listed
+        ]
+        is_sales = any(BASKET_KEY.fullmatch(words(name)) for name in seen.names or [])
+        return len(others) < 2 or (
+            is_sales and not re.search("visit|encounter", str(seen.names), re.I)
         )
     if layout == "basket":
-        cells = [cell for row in rows for cell in row if cell]
-        if _is_fimi(source) or _is_padded(rows):
+        if is_fimi(source) or _is_padded(seen.rows):
             return not any(looks_numeric(cell) and "." in cell for cell in cells)
         return not all(map(looks_numeric, cells))
-    return not any(
-        2 * sum(map(looks_numeric, column)) > sum(map(bool, column))
-        for place, column in enumerate(zip(*rows, strict=False))
-        if not (names and place < len(names) and holds_no_items(names[place]))
-    )
+    # To a table, 0 and 1 are numbers too.
+    bits = [c for c in seen.columns if c.is_numeric and c.is_flags and not holds_no_items(c.name)]
+    return not (measured or bits)
 
 
-def _is_fimi(source: Source) -> bool:
-    name = source.first.name.lower().removesuffix(".gz")
-    return source.first.separator == " " and name.endswith((".dat", ".fimi"))
+def is_fimi(source: Source) -> bool:
+    name = source.first.name.lower()
+    return source.first.separator == " " and bool(re.search(r"\.(?:dat|fimi)(?:\.\w+)?$", name))
 
 
-def _holds_items(name: str, source: Source) -> bool:
-    left_out = {words(other) for other in (*source.options.exclude, source.options.id or "")}
-    chosen = set(map(words, source.options.columns))
-    if chosen:
-        return words(name) in chosen
-    return not (holds_no_items(name) or words(name) in left_out)
+def candidates(source: Source, seen: Glimpse) -> list[Column]:
+    """The columns that could hold items: no key, no date, and none that an option leaves out."""
+    columns = wanted(seen.columns, source)
+    if source.options.columns or len(columns) < 2:
+        return columns
+
+    def is_key(column: Column) -> bool:
+        is_named = holds_no_items(column.name) or is_key_name(column.name)
+        is_first = column is seen.columns[0] and column.rises and seen.width > 1
+        return is_first or (is_named and not is_item_name(column.name))
+
+    return [column for column in columns if not (column.is_dates or is_key(column))]
 
 
-def _is_key(name: str) -> bool:
-    return bool(BASKET_KEY.fullmatch(words(name)) or PERSON_KEY.fullmatch(words(name)))
+def padded_columns(source: Source, seen: Glimpse) -> list[Column]:
+    """Those that hold an item in each cell: Item 1, Item 2 and so on, or else all that could."""
+    columns = candidates(source, seen)
+    stem = lines.numbered_stem([column.name for column in columns])
+    if source.options.columns or stem is None or not seen.names:
+        return columns
+    return [column for column in columns if column.name.lower().rstrip("0123456789") == stem]
 
 
-def _is_one_hot(cells: Grid, named: bool) -> bool:
-    values = {cell.lower() for row in cells for cell in row} - {""}
-    if not values:
+def list_columns(source: Source, seen: Glimpse) -> dict[str, str]:
+    """The columns whose cells list items, each with the mark between them."""
+    columns = [column for column in candidates(source, seen) if column.values]
+    given = source.options.item_separator
+    if given is not None:
+        mark = lists.given_separator(given)
+        having = [c for c in columns if mark and any(mark in value for value in c.values)]
+        chosen = columns if source.options.columns else having or columns
+        return {column.name: mark for column in chosen} if mark else {}
+    named = [column for column in columns if is_item_name(column.name)]
+    found = {}
+    for column in columns:
+        is_only = len(columns) == 1 or (named == [column] and not column.is_numeric)
+        if is_only or not is_personal(column.name):
+            mark = lists.separator_of(column.values, "only" if is_only else "beside")
+            if mark:
+                found[column.name] = mark
+    is_padded = len(columns) > len(found) and lines.numbered_stem(seen.names or []) is not None
+    return {} if is_padded and set(found.values()) == {","} else found
+
+
+def _is_named_long(source: Source, seen: Glimpse) -> bool:
+    """The names of a key and an item suggest it, and the key's values must bear it out."""
+    if not seen.names:
         return False
-    odd = {value for value in values if not re.fullmatch(r"[01](?:[.,]0+)?|true|false", value)}
-    if not odd:
-        return named or len(cells[0]) > 2
-    # A few stray cells are then reported by row, which is more use than a question.
-    if named and len(cells[0]) > 1 and values != odd:
-        columns = zip(*cells, strict=True)
-        strays = max(sum(cell.lower() in odd for cell in column) for column in columns)
-        if 5 * strays <= len(cells):
-            return True
-    if not named or len(cells[0]) < 2:
+    keys = [column for column in seen.columns if is_key_name(column.name)]
+    items = [c for c in seen.columns if is_item_name(c.name) and not (c.is_flags and c.repeats)]
+    if not keys or not items:
         return False
-    if any(values <= set(pair) for pair in FLAG_WORDS):
-        return True
-    if not all(looks_numeric(value) and value[0].isdigit() for value in values):
+    of_baskets = [column for column in keys if BASKET_KEY.fullmatch(words(column.name))]
+    is_joined = any(not key.is_distinct and len(key.cells) > 1 for key in of_baskets or keys)
+    if is_joined:
+        # A person's visits, each with a list of its own, are baskets already.
+        return bool(of_baskets) or not lists.separator_of(items[0].values, "long")
+    if list_columns(source, seen):
         return False
-    zeros = sum(cell != "" and not cell.strip("0.,") for row in cells for cell in row)
-    if any(filled(row) < reach(row) for row in cells):
-        zeros += sum(row.count("") for row in cells)
-    return 4 * zeros >= len(cells) * len(cells[0])
+    others = [
+        column
+        for column in candidates(source, seen)
+        if column not in items and not _OF_A_SALE.match(words(column.name))
+    ]
+    if lists.doubtful_separator(items[0].values) and seen.is_whole:
+        return False
+    # Each basket has one row so far. Rows in no order will meet further down.
+    return not others or (bool(of_baskets) and not seen.is_whole and not of_baskets[0].rises)
 
 
-def _baskets_or_categories(
-    names: list[str] | None, rows: Grid, cells: Grid, tidy: bool
-) -> Layout | None:
-    columns = [set(column) - {""} for column in zip(*cells, strict=True)]
-    values = set().union(*columns)
-    if not values or all(looks_numeric(value) for value in values):
-        whole = all(value.isdigit() for value in values)
-        if not whole or (names and not (_is_padded(cells) or all(map(str.isdigit, names)))):
-            return None
-    if not names and any(column and all(map(DATE.match, column)) for column in columns):
-        return None
-    repeats = sum(len(set(row) - {""}) < filled(row) for row in cells)
-    shared = sum(map(len, columns)) > 1.2 * len(values)
-    if _is_padded(cells) and (shared or not names) and 2 * repeats < len(cells):
+def _under_a_header(source: Source, seen: Glimpse, columns: list[Column]) -> Layout | None:
+    """A basket's items move from column to column, and none is in a row twice."""
+    names, rows = seen.names or [], _rows_of(columns)
+    values = set().union(*(column.values for column in columns))
+    overlap = sum(len(column.values) for column in columns) - len(values)
+    is_shared, is_padded = 5 * overlap > len(values), _is_padded(rows)
+    is_sets = not _repeats_in_rows(rows, 0)
+    is_typed = source.first.columns is not None
+    recurring = 0 if is_typed else len(values.intersection(names))
+    if recurring and is_sets and (is_shared or 2 * recurring >= len(names) or len(rows) < 4):
         return "basket"
-    if not names:
-        keyed = any(
-            _in_runs(list(column)) and all(map(_SERIAL.search, column))
-            for column in zip(*rows, strict=True)
-        )
-        mixed = not shared and not all(map(_SERIAL.search, values))
-        doubtful = (keyed and mixed) or (2 * repeats > len(cells) > 4)
-        return None if doubtful else "basket"
-    if (shared and not repeats) or not values.isdisjoint(names):
-        return "basket" if not values.isdisjoint(names) or not tidy else None
-    few = sum(len(column) <= max(2, len(cells) // 2) for column in columns)
-    keyed = any(
-        (_is_key(name) and len(set(column)) < len(column))
-        or (_in_runs(list(column)) and len(set(column)) > 8)
-        for name, column in zip(names, zip(*rows, strict=True), strict=True)
-    )
-    digits = sum(column <= {"0", "1"} for column in columns)
-    plain = tidy and not keyed and len(names) > 2 and 2 * few > len(columns) > 1.5 * digits
-    return "table" if plain else None
+    if any("." in value for column in columns if column.is_numeric for value in column.values):
+        is_sets = False
+    stem = lines.numbered_stem([column.name for column in columns])
+    is_numbered = stem is not None and lines.is_known_header(names, seen.rows)
+    if is_sets and is_numbered and (not stem or is_item_name(stem or "")):
+        return "basket"
+    is_words = not all(column.is_numeric for column in columns)
+    if is_sets and (
+        (is_padded and (overlap or is_numbered)) or (is_numbered and is_shared and is_words)
+    ):
+        return "basket"
+    if len(columns) == 1 and seen.columns[0].is_distinct and is_item_name(columns[0].name):
+        return "basket"
+    is_tidy = len(seen.regular) == len(seen.rows) and not seen.is_titled
+    if is_shared and all(len(set(row) - {""}) == filled(row) for row in rows):
+        return None if is_tidy else "basket"
+    is_telling = len(rows) > 3 or is_typed
+    if recurring or not is_tidy or not is_telling or len(names) < 3 or _may_be_long(seen.columns):
+        return None
+    return "table" if _is_categories(columns, is_words) else None
 
 
-def _is_padded(cells: Grid) -> bool:
-    return len(set(map(reach, cells))) > 1 and all(filled(row) == reach(row) for row in cells)
-
-
-def _in_runs(column: list[str]) -> bool:
-    """Whether equal values stand together, as the key of a long table does."""
-    return len(column) > sum(1 for _ in groupby(column)) == len(set(column)) > 1
-
-
-def holds_lists(cells: Grid) -> bool:
-    """Whether one cell in each row lists the whole basket: "bread,milk"."""
-    lists = [cell for row in cells for cell in row if "," in cell]
-    single = all(filled(row) <= 1 for row in cells)
-    return single and 2 * len(lists) > len(cells) and not all(map(looks_numeric, lists))
-
-
-def _is_serial(names: list[str]) -> bool:
-    """Whether these are 0, 1, 2 or Item 1, Item 2, perhaps after a column that counts."""
-    if names and not _SERIAL.fullmatch(names[0]):
-        names = names[1:]
-    parts = [_SERIAL.fullmatch(name) for name in names]
-    serial = [(part[1].lower(), int(part[2]) - place) for place, part in enumerate(parts) if part]
-    return len(serial) == len(names) > 1 and len(set(serial)) == 1 and serial[0][1] in (0, 1)
-
-
-def is_basket_header(row: list[str], below: Grid) -> bool:
-    names = row[: reach(row)]
-    values = {cell.lower() for other in below for cell in other[1:] or other} - {""}
-    if _is_serial(names):
-        stem = names[-1].rstrip("0123456789").lower()
-        alike = any(value.rstrip("0123456789") == stem for value in values)
-        return bool(below) and not alike and len(names) >= max(map(reach, below))
-    known = [bool(ITEM.fullmatch(words(name))) or _is_key(name) for name in names if name]
-    wider = len(names) == 1 or any(reach(other) > len(names) for other in below)
-    unused = values.isdisjoint(name.lower() for name in names)
-    return all(known) and unused and bool(below) and (wider or holds_lists([r[1:] for r in below]))
-
-
-def starts_with_counter(header: list[str] | None, rows: Grid) -> bool:
-    """Whether each row's first cell numbers the row, names it, or counts its items."""
-    firsts = [row[0] for row in rows]
-    others = {cell for row in rows for cell in row[1:]} - {""}
-    if header and len(header) > 1 and (holds_no_items(header[0]) or _is_key(header[0])):
-        return True
-    parts = [part for part in map(_SERIAL.fullmatch, firsts) if part]
-    if len(parts) < max(2, len(rows)) or len({part[1] for part in parts}) > 1 or not others:
+def _is_categories(columns: list[Column], is_words: bool) -> bool:
+    """Mostly columns of few values, which are neither padded lists nor amounts of items."""
+    height = len(columns[0].cells)
+    few = sum(len(column.values) <= max(2, height // 2) for column in columns)
+    bits = sum(column.is_bits for column in columns)
+    gapped = sum("" in column.cells for column in columns)
+    if not 2 * few > len(columns) > 1.5 * bits or (gapped > 1 and _is_padded(_rows_of(columns))):
         return False
-    stem, numbers = parts[0][1], [int(part[2]) for part in parts]
-    if not any(other.rstrip("0123456789") == stem for other in others):
-        sizes = [filled(row) - 1 for row in rows]
-        telling = len(rows) >= 10 or words(stem) in ("", "t", "#") or _is_key(stem)
-        return (telling and len(set(numbers)) == len(numbers)) or (not stem and numbers == sizes)
-    # Among items that are numbers too, only a long unbroken count is no coincidence.
-    return len(rows) >= 20 and numbers == list(range(numbers[0], numbers[0] + len(rows)))
+    if is_words:
+        return True
+    codes = sum(len(column.values) <= FEW_LEVELS and not column.zeros for column in columns)
+    return codes > 1 and len(columns) > 5 and height >= MANY_ROWS
 
 
-def title_rows(head: Grid) -> int:
-    """The rows above a list of baskets: comments, or prose that a blank row sets off."""
-    marked = [bool(row) and row[0].lower().startswith(("#", "%", "@", "sep=")) for row in head]
-    start = 0
-    if 2 * sum(marked) <= len(head) or all(row[0][0] == "@" for row in head[:1] if marked[0]):
-        while start < len(head) and (marked[start] or not any(head[start])):
-            start += 1
-    gap = next((place for place in range(start, len(head)) if not any(head[place])), 0)
-    below = {cell for row in head[gap:] for cell in row} - {""}
-    block = head[start:gap]
-    prose = [" ".join(filter(None, row)) for row in block]
-    wordy = any(
-        ":" in line or len(row[0].split()) > 2 for line, row in zip(prose, block, strict=True)
+def _may_be_long(columns: list[Column]) -> bool:
+    """Whether one column could be a basket's key, and another its items."""
+    for key in columns:
+        if key.is_flags or key.is_dates:
+            continue
+        if is_key_name(key.name) and not key.is_distinct:
+            return True
+        if key.is_in_runs and (len(key.values) > 8 or (key is columns[0] and key.is_serial)):
+            return True
+    varied = [column for column in columns if not column.is_flags and not column.is_distinct]
+    return len(columns) <= _LONG_WIDTH and any(
+        (key.is_in_runs or (key.is_serial and not item.is_numeric))
+        and 3 * len(key.values) <= 2 * len(key.cells)
+        and len(set(zip(key.cells, item.cells, strict=True))) > 0.95 * len(key.cells)
+        for key, item in permutations(varied, 2)
     )
-    wordy |= all(map(str.isdigit, below)) and all(re.search("[a-zA-Z]", line) for line in prose)
-    lone_gap = all(map(any, head[gap + 1 : -1])) and len(head) > gap + 10
-    wordy |= lone_gap and all(filled(row) == 1 and " " in row[0] for row in block)
-    unused = all(below.isdisjoint(row) for row in block) or all(map(str.isdigit, below))
-    return gap + 1 if below and 0 < len(block) <= 8 and wordy and unused else start
+
+
+def _may_be_pairs(columns: list[Column]) -> bool:
+    """With no header: whether each row could be a key and an item, and perhaps its quantity."""
+    if not 2 <= len(columns) <= 4:
+        return False
+    for key, item in permutations(columns, 2):
+        partners = Counter(held for held, _ in set(zip(key.cells, item.cells, strict=True)))
+        if len(partners) < 2 or max(partners.values()) < 2 or "" in item.cells:
+            continue
+        is_apart, is_first = key.values.isdisjoint(item.values), key is columns[0]
+        is_pair = len(columns) == 2
+        if (
+            key.is_in_runs
+            and (is_apart or key.is_serial)
+            and (is_pair or (is_first and key.is_serial))
+        ):
+            return True
+        if is_pair and is_apart and (key.is_serial or len(key.cells) >= 8):
+            return True
+    return False
+
+
+def _rows_of(columns: list[Column]) -> Grid:
+    return list(map(list, zip(*(column.cells for column in columns), strict=True)))
+
+
+def _repeats_in_rows(rows: Grid, least: int) -> bool:
+    """Whether a value twice in one row is usual, as it is among answers to like questions."""
+    return len(rows) > least and 3 * sum(len(set(row) - {""}) < filled(row) for row in rows) > len(
+        rows
+    )
+
+
+def _is_padded(rows: Grid) -> bool:
+    return len(set(map(reach, rows))) > 1 and all(filled(row) == reach(row) for row in rows)

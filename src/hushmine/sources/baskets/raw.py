@@ -28,8 +28,8 @@ class RawBaskets(NamedTuple):
         return self.offsets.nbytes + self.codes.nbytes + 64 * len(self.names)
 
 
-def from_text(data: bytes, separator: str, skip_first: bool) -> tuple[RawBaskets, int]:
-    found, lines = tokens.from_lines(data, separator, skip_first)
+def from_text(data: bytes, separator: str, skipped: int) -> tuple[RawBaskets, int]:
+    found, lines = tokens.from_lines(data, separator, skipped)
     names = found.distinct.decode().split(chr(tokens.TERMINATOR))[:-1]
     return RawBaskets(found.offsets, found.codes, names, found.counts), lines
 

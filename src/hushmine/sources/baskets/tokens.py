@@ -24,11 +24,11 @@ class Tokens(NamedTuple):
     counts: Ints
 
 
-def from_lines(data: bytes, separator: str, skip_first: bool) -> tuple[Tokens, int]:
+def from_lines(data: bytes, separator: str, skipped: int) -> tuple[Tokens, int]:
     """A basket for each line that is not blank, and the number of lines."""
     text = np.frombuffer(data, np.uint8)
     lines = int(np.count_nonzero(text == _LINE_FEED)) + (not data.endswith(b"\n"))
-    tokens = _numbered(_scan_lines, text, lines, len(data) // 2 + 1, ord(separator), skip_first)
+    tokens = _numbered(_scan_lines, text, lines, len(data) // 2 + 1, ord(separator), skipped)
     assert tokens is not None
     return tokens, lines
 
@@ -106,11 +106,11 @@ def _scan_lines(
     slots: Array,
     entries: Array,
     separator: int,
-    skip_first: bool,
+    skipped: int,
 ) -> int:
     other = _TAB if separator == _SPACE else separator
     place, end, baskets, items = 0, len(data), 0, 0
-    blank, first = True, True
+    blank, field = True, 0
     while place <= end:
         start = place
         byte = _LINE_FEED
@@ -124,17 +124,17 @@ def _scan_lines(
             stop -= 1
         if start < stop:
             blank = False
-            if not (first and skip_first):
+            if field >= skipped:
                 codes[items] = _code(data, start, stop, slots, entries)
                 items += 1
                 if entries[-1, _COUNT] == len(entries) - 1:
                     return _FULL
-        first = blank and separator == _SPACE
+        field += start < stop or separator != _SPACE
         if byte == _LINE_FEED or place == end:
             if not blank:
                 baskets += 1
                 offsets[baskets] = items
-            blank, first = True, True
+            blank, field = True, 0
         place += 1
     return baskets
 

@@ -1,7 +1,8 @@
 """One number for each of a member's items, across its spellings, aliases and chunks."""
 
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,15 +10,16 @@ from hushmine import limits
 from hushmine.data import Ints
 from hushmine.errors import InputError
 from hushmine.sources.baskets.raw import DROPPED
-from hushmine.sources.cells import listed, quoted
+from hushmine.sources.cells import quoted
 from hushmine.sources.chunks import RowError
 from hushmine.sources.formats.delimited import DelimitedSheet, records
 from hushmine.sources.formats.textfile import TextFile
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
-from hushmine.text import canonical, counted
+from hushmine.text import canonical, counted, listed, value_name
 
-_PLACEHOLDERS = ("none", "unknown", "(blank)", "-")
+_PLACEHOLDERS = ("none", "unknown", "(blank)", "-", "total", "subtotal")
+_DECIMAL = re.compile(r"\.[0-9]+\s*$")
 _ALIAS_BYTES = 2**24
 
 
@@ -40,16 +42,29 @@ def add_counts(written: dict[str, int], names: list[str], counts: Ints) -> None:
 
 
 def vocabulary_of(
-    written: dict[str, int], options: ReadOptions, missing: Collection[str], reading: Reading
+    written: dict[str, int],
+    options: ReadOptions,
+    missing: Collection[str],
+    reading: Reading,
+    meanings: Mapping[str, str] | None = None,
 ) -> Vocabulary:
-    """`missing` holds the marks that are no item, besides those of `--na`."""
+    """`missing` holds the marks that are no item, besides those of `--na`.
+
+    `meanings` has the names that the source itself gives to some of its codes.
+    """
+    if meanings:
+        named: Counter[str] = Counter()
+        for code, count in written.items():
+            named[meanings.get(code, code)] += count
+        found = vocabulary_of(named, options, missing, reading)
+        return found._replace(numbers={c: found.numbers[meanings.get(c, c)] for c in written})
     unused = {} if all(written.values()) else dict.fromkeys(written, DROPPED)
     if unused:
         written = {name: count for name, count in written.items() if count}
     names = list(written)
     keys = _keys(names, options)
     known = set(keys)
-    marks = {"", *missing, *(mark.strip() for mark in options.na)}
+    marks = {"", *missing, *map(_spelling, options.na)}
     ignored = {_key(item, options): item for item in options.ignore_item}
     if absent := [item for key, item in ignored.items() if key not in known]:
         reading.facts.append(f"no item is written as {listed(absent)}")
@@ -73,13 +88,13 @@ def _key(name: str, options: ReadOptions) -> str:
 
 def _spelling(name: str) -> str:
     """A no-break space looks just like a space, so nobody could see why two items differ."""
-    return name.strip().replace("\u00a0", " ")
+    return value_name(name).replace("\u00a0", " ")
 
 
 def _keys(names: list[str], options: ReadOptions) -> list[str]:
     """The names themselves, in the common case that they are their own keys."""
     joined = "".join(names)
-    if not joined.isascii():
+    if not joined.isascii() or ("." in joined and any(map(_DECIMAL.search, names))):
         return [_key(name, options) for name in names]
     trimmed = names if joined.isalnum() else list(map(str.strip, names))
     lowered = options.case_sensitive or joined == joined.lower()
@@ -106,7 +121,7 @@ def _merged(
             renamed.add(own_key)
             spelling = _spelling(aliases[own_key])
             key = _key(spelling, options)
-        if name.strip() in marks or own_key in ignored or key in ignored:
+        if _spelling(name) in marks or own_key in ignored or key in ignored:
             dropped[spelling] += count
         else:
             numbers[name] = number = order.setdefault(key, len(order))

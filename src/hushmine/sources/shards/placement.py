@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from hushmine.data import MemoryShard, Shard
 from hushmine.sources.chunks import Chunk, RowError
 from hushmine.sources.shards import spill
-from hushmine.sources.source import RowCounter, Source
+from hushmine.sources.source import Placed, RowCounter, Source
 from hushmine.text import counted
 
 Piece = TypeVar("Piece")
@@ -39,13 +39,14 @@ def parse_all(
     tally: Callable[[Summary], None],
     merge: Callable[[list[Piece]], Part],
     size: int | None = None,
+    chunks: Iterator[Placed] | None = None,
 ) -> Shard[Part]:
     """`tally` gets each chunk's summary, in order. `merge` makes a part of some pieces."""
     origins: deque[tuple[str, int]] = deque()
     counter = RowCounter()
 
     def makers() -> Iterator[Callable[[], Parsed[Piece, Summary]]]:
-        for placed in source.chunks(size):
+        for placed in chunks or source.chunks(size):
             origins.append((placed.sheet, placed.above))
             yield partial(parse, placed.chunk)
 

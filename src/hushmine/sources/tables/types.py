@@ -25,11 +25,16 @@ _WITH_UNIT = r"^[<>~]? ?-?[0-9][0-9.,]* ?[a-zA-Z°µ/]{0,6}$"
 _SERIAL = r"^\S*[0-9]{3}\S*$"
 
 
+def is_personal(name: str) -> bool:
+    """Whether a column of this name holds people's names, addresses or notes."""
+    return _PERSONAL.fullmatch(words(name)) is not None
+
+
 def type_of(name: str, sample: Sample) -> ColumnType:
     """The type of a column that no option names."""
     if is_id(name) or is_unnamed(name):
         return "id"
-    if _PERSONAL.fullmatch(words(name)) and not (sample.size and is_numeric(sample)):
+    if is_personal(name) and not (sample.size and is_numeric(sample)):
         return "text"
     return _type_of_values(sample)
 
