@@ -21,7 +21,8 @@ from hushmine.sources.source import Source
 def settled_glimpse(source: Source) -> Glimpse:
     """Sets the source's header option, where the values contradict the usual guess."""
     seen = glimpse(source)
-    if source.first.columns is not None or source.options.header is not None or seen.is_ragged:
+    is_settled = source.first.columns is not None or source.options.header is not None
+    if is_settled or seen.is_ragged or seen.is_titled:
         return seen
     if seen.names is None:
         header = _names_flags(seen)
