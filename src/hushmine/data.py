@@ -215,34 +215,6 @@ def _keys(levels: Sequence[str] | None, rows: Floats) -> Ints:
     return hashes[places]
 
 
-def complete_numbers(table: Table) -> Table:
-    """The numeric columns of the rows that have them all."""
-    if not table.numbers:
-        raise InputError(f"{table.name} has no numeric column.")
-    table = table.select(table.numbers)
-    if not table.may_have_gaps:
-        return table
-    masks = list(table.rows.map(_is_complete))
-
-    def index() -> Iterator[RowIndex]:
-        for where, mask in zip(table.index(), masks, strict=True):
-            usable = where.usable.copy()
-            usable[where.usable] = mask
-            yield where._replace(usable=usable)
-
-    count = sum(int(mask.sum()) for mask in masks)
-    rows = table.rows.view(_complete)
-    return replace(table, count=count, rows=rows, index=index, may_have_gaps=False)
-
-
-def _is_complete(rows: Floats) -> Array:
-    return np.asarray(~np.isnan(rows).any(axis=1))
-
-
-def _complete(rows: Floats) -> Floats:
-    return np.asarray(rows[_is_complete(rows)])
-
-
 class BasketPart(NamedTuple):
     """Basket `b` holds `items[offsets[b]:offsets[b + 1]]`, in any order, none of them twice."""
 

@@ -1,11 +1,11 @@
 """What was read, as plain Python values."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from hushmine.data import complete_numbers
 from hushmine.errors import InputError
 from hushmine.sources import ReadOptions, read_baskets, read_table
 
@@ -45,7 +45,18 @@ def baskets_of(baskets):
 
 def table(source, **options):
     """The numeric columns of the complete rows."""
-    return complete_numbers(typed(source, **options))
+    found = typed(source, **options)
+    found = found.select(found.numbers)
+    if not found.may_have_gaps:
+        return found
+    masks = list(found.rows.map(lambda part: ~np.isnan(part).any(axis=1)))
+    index = []
+    for where, mask in zip(found.index(), masks, strict=True):
+        usable = where.usable.copy()
+        usable[where.usable] = mask
+        index.append(where._replace(usable=usable))
+    complete = found.rows.view(lambda part: part[~np.isnan(part).any(axis=1)])
+    return replace(found, count=sum(map(sum, masks)), rows=complete, index=index.__iter__)
 
 
 def typed(source, **options):

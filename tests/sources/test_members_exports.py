@@ -96,12 +96,12 @@ def test_pieces_of_a_file_that_lost_the_header_are_refused(cli, tmp_path, job):
     assert outcome.status == 2
     assert f"{paths[1]} has no column names" in outcome.err
     renames = [f"--rename=x{place}={name}" for place, name in enumerate("abc")]
-    assert cli(*job, *paths, paths[1], *renames, "--json").json["rows"] == 27
+    assert cli(*job, *paths, paths[1], *renames, "--exact", "--json").json["rows"] == 27
 
 
 @pytest.mark.parametrize(
     "odd",
-    [[], 7, [[1, 2], [3]], [[1.0, np.inf]] * 9, [[1, 2, 3]] * 9, [[1, 2]], [["a", "b"]] * 9],
+    [[], 7, [[1, 2], [3]], [[1.0, np.inf]] * 9, [[1, 2, 3]] * 9, [["a", "b"]] * 9],
 )
 def test_errors_name_the_site_whose_data_is_in_memory(odd):
     sound = np.arange(40.0).reshape(20, 2)

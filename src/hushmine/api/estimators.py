@@ -32,6 +32,7 @@ from hushmine.api.sites import LOGGED, GroupDataset, Sites, backend_of
 from hushmine.api.values import import_pandas, plain
 from hushmine.data import Array, Floats, Table
 from hushmine.errors import InputError
+from hushmine.forks import refuse_after_fork
 from hushmine.jobs.clusters import document as cluster_document
 from hushmine.jobs.clusters.follow import following
 from hushmine.jobs.clusters.labels import by_input_row
@@ -43,6 +44,7 @@ from hushmine.jobs.result import Result
 from hushmine.selection import Selection
 from hushmine.settings import build, declared, require_one_of
 from hushmine.sources import ReadOptions, read_table
+from hushmine.sources.memory import settled
 
 _STRATEGIES = {"largest_cluster": "largest", "biggest_inertia": "sse"}
 # scikit-learn's ways to seed start from rows. Here they all mean seeding from pooled sums.
@@ -316,7 +318,7 @@ def _init_of(job: ClusterJob) -> Any:
 def _as_frame(data: Any) -> Any:
     """An Arrow table as a polars frame, and anything else as it is."""
     is_arrow = hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtypes")
-    return pl.DataFrame(data) if is_arrow and hasattr(data, "schema") else data
+    return settled(data) if is_arrow and hasattr(data, "schema") else data
 
 
 def _renamed(table: Table, names: tuple[str, ...]) -> Table:
@@ -331,6 +333,7 @@ def _is_matrix(data: Any) -> bool:
     if isinstance(data, list) and data and hasattr(data[0], "columns"):
         return False  # The reader explains that a list of frames belongs in Sites.
     if isinstance(data, pl.DataFrame):
+        refuse_after_fork()
         return all(kind.is_numeric() or kind == pl.Boolean for kind in data.dtypes)
     return not hasattr(data, "columns") or all(kind.kind in "biufc" for kind in data.dtypes)
 

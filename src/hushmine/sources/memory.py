@@ -11,6 +11,7 @@ import polars as pl
 from hushmine import limits
 from hushmine.data import Array, MemoryShard, RowIndex, Table
 from hushmine.errors import InputError
+from hushmine.forks import refuse_after_fork
 from hushmine.sources.cells import as_text, cell_text, column_of
 from hushmine.sources.chunks import FrameSheet, RowError
 from hushmine.sources.formats.arrow import WIDEST_DECIMAL, with_plain_types
@@ -34,6 +35,8 @@ def is_pandas(data: Any) -> bool:
 
 def settled(data: Any) -> Any:
     """The data as a polars or pandas frame, a sparse matrix, a NumPy array or a list."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame | pl.Series):
+        refuse_after_fork()
     if isinstance(data, pl.DataFrame | np.ndarray | list) or is_pandas(data) or is_sparse(data):
         if isinstance(data, list) and data and _is_whole_source(data[0]):
             raise InputError("This is a list of sources. For a rehearsal, wrap it in Sites(...).")
