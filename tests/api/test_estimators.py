@@ -7,12 +7,15 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import cluster, metrics
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hushmine as hm
+from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.settings import declared
 from tests.clusters.runs import blobs, thirds
 
 ROWS = blobs(300, 3, 4)
@@ -131,3 +134,100 @@ def test_an_init_that_is_no_table_of_numbers_is_refused(init):
 def test_tables_of_an_unfitted_estimator_say_to_fit_it():
     with pytest.raises(ValueError, match="not fitted"):
         hm.KMeans(2).to_polars()
+
+
+def clinic(rows=900):
+    random = np.random.default_rng(0)
+    is_old = random.random(rows) < 0.4
+    frame = pd.DataFrame(
+        {
+            "age": random.normal(np.where(is_old, 70, 28), 6),
+            "spend": random.lognormal(np.where(is_old, 7, 3), 0.4),
+            "sex": np.where(random.random(rows) < 0.3 + 0.5 * is_old, "f", "m"),
+            "smokes": random.random(rows) < 0.3,
+        }
+    )
+    frame.loc[::7, "spend"], frame.loc[::11, "sex"] = np.nan, None
+    return frame
+
+
+@both_estimators
+def test_every_option_of_the_command_is_a_keyword(estimator):
+    renamed = {"algorithm", "trials", "split", "seed"}
+    options = {one.name for one in declared(ClusterJob) if one.option} - renamed
+    assert {"epsilon", "exact", "where", "log", "missing"} < options < set(estimator().get_params())
+    assert clone(estimator(where=["age > 3"])).where == ["age > 3"]
+    with pytest.raises(TypeError, match="wher"):
+        estimator(wher="age > 3")
+
+
+@both_estimators
+@pytest.mark.parametrize("convert", [pd.DataFrame, lambda frame: pl.DataFrame(as_lists(frame))])
+def test_predict_repeats_the_selection_on_frames_with_text_and_gaps(estimator, convert, tmp_path):
+    frame = clinic()
+    study = {"where": ["age >= 18"], "categorical": ["sex", "smokes"], "log": ["spend"]}
+    sites = hm.Sites(convert(part) for part in (frame[:200], frame[200:500], frame[500:]))
+    model = estimator(2, random_state=0, **study).fit(sites)
+    assert model.result_.run.protection.kind == "noisy"
+    assert {"sex=f", "smokes=true"} < set(model.result_.found.columns)
+    assert 0 <= model.stability_ <= 1
+    assert (model.labels_ == -1).tolist() == (frame["age"] < 18).tolist()
+    assert model.cluster_centers_[1, 1] == pytest.approx(np.exp(7), rel=0.3)
+    model.save(tmp_path / "model.json")
+    for fitted in (model, hm.load(tmp_path / "model.json")):
+        assert fitted.predict(convert(frame)).tolist() == model.labels_.tolist()
+    assert clone(hm.load(tmp_path / "model.json")).fit(sites).result_.found == model.result_.found
+
+
+def as_lists(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+
+def test_a_frame_of_numbers_takes_a_selection_too():
+    frame = clinic().drop(columns="sex").assign(visitor=np.arange(900) // 2)
+    model = hm.KMeans(2, categorical="smokes", person="visitor", random_state=0).fit(frame)
+    assert model.result_.found.columns == ["age", "spend", "smokes=false", "smokes=true"]
+    counted = model.labels_ >= 0
+    assert counted.sum() == 450
+    predicted = model.predict(frame.drop(columns="visitor"))
+    assert predicted.min() == 0
+    assert predicted[counted].tolist() == model.labels_[counted].tolist()
+
+
+def test_an_array_may_have_gaps_but_no_infinity():
+    rows = np.where(np.eye(300, 3, dtype=bool), np.nan, ROWS)
+    model = hm.KMeans(4, where="x2 > -100", random_state=0).fit(rows)
+    assert model.labels_.tolist() == model.predict(rows).tolist()
+    assert (model.labels_ < 0).tolist() == [at == 2 for at in range(300)]
+    with pytest.raises(ValueError, match="infinity"):
+        model.fit(np.nan_to_num(rows, nan=np.inf))
+
+
+def test_an_arrow_table_is_a_frame():
+    pyarrow = pytest.importorskip("pyarrow")
+    for frame in (clinic(), pd.DataFrame(ROWS, columns=NAMES)):
+        table = pyarrow.Table.from_pandas(frame)
+        model = hm.KMeans(2, random_state=0).fit(table)
+        assert model.result_.found == hm.KMeans(2, random_state=0).fit(frame).result_.found
+        assert model.predict(table).tolist() == model.labels_.tolist()
+
+
+def test_epsilon_makes_one_source_noisy():
+    model = hm.KMeans(2, epsilon=4.0).fit(blobs(3000, 2, 2))
+    assert (model.result_.run.protection.cap, model.size_margins_.min() > 0) == (4, True)
+    with pytest.raises(hm.InputError, match="not both"):
+        hm.KMeans(2, epsilon=1, exact=True).fit(ROWS)
+
+
+def test_follow_takes_a_model_or_a_saved_result(tmp_path):
+    frame = clinic()
+    first = hm.KMeans(2, log="spend", categorical="sex", random_state=0).fit(frame)
+    first.save(tmp_path / "first.json")
+    later = frame[(frame["age"] > 50) | (frame.index % 4 == 0)]
+    for earlier in (first, first.result_, tmp_path / "first.json"):
+        model = hm.KMeans(follow=earlier).fit(later)
+        assert model.labels_.tolist() == first.predict(later).tolist()
+        assert model.cluster_sizes_[0] < model.cluster_sizes_[1]
+    assert model.to_pandas("movement")["before"][0] == first.cluster_sizes_[0]
+    with pytest.raises(hm.InputError, match="earlier selection"):
+        hm.KMeans(follow=first, missing="drop").fit(later)

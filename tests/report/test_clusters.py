@@ -2,16 +2,26 @@ import csv
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
+import hushmine as hm
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.run import run_local
 from hushmine.report.cluster_map import cluster_map
 from hushmine.report.page import for_own_eyes, render
 from hushmine.sources import read_table
 from hushmine.text import figure
-from tests.report.browsers import HOSTILE, holds_no_injected_element, table_rows
+from tests.report.browsers import (
+    HOSTILE,
+    PHONE,
+    barriers,
+    holds_no_injected_element,
+    out_of_view,
+    printed,
+    table_rows,
+)
 
 
 def blobs(rows, columns, k=4):
@@ -121,3 +131,79 @@ def test_out_writes_a_report_with_names_as_text_and_nothing_local(cli, page, tmp
     assert holds_no_injected_element(page)
     assert "rehearsal with 3 members" in page.inner_text("main")
     assert not re.search("secret-place|patient-", report.read_text(encoding="utf-8"))
+
+
+def noisy_report(columns, k, rows=6000, **keywords):
+    frame = pd.DataFrame(blobs(rows, columns, k)).add_prefix("measurement ")
+    frame["ward"] = np.where(frame["measurement 0"] > 0, "east", "west")
+    frame.loc[::5, "measurement 1"] = np.nan
+    sites = hm.Sites(frame[place::3] for place in range(3))
+    return hm.KMeans(k, random_state=0, **keywords).fit(sites).result_
+
+
+def test_a_noisy_report_lists_and_draws_its_margins(page, tmp_path):
+    result = noisy_report(3, 4, categorical="ward", where="measurement 2 < 2")
+    show(page, tmp_path, render(result))
+    found, text = result.found, page.inner_text("main")
+    assert text.index("Noisy: epsilon") < text.index("Stability")
+    assert page.locator("#sizes .whisker").count() == 4
+    assert [row[1] for row in table_rows(page, "#sizes")] == [
+        f"{size:,} ±\xa0{np.ceil(margin):.0f}"
+        for size, margin in zip(found.sizes, found.size_margins, strict=True)
+    ]
+    assert page.locator("#profiles tbody .margin").count() == 4 * 4
+    assert re.search(r"(east|west) \(\d+%\)", page.inner_text("#profiles"))
+    assert re.search(
+        r"Left out: about [\d,]+ rows did not meet .* measurement 1 (19|20|21)%",
+        page.inner_text("#rows"),
+    )
+
+
+def test_26_clusters_of_12_columns_fit_a_phone(each_page, tmp_path):
+    each_page.set_viewport_size(PHONE)
+    show(each_page, tmp_path, render(noisy_report(12, 26, rows=30_000)))
+    assert out_of_view(each_page) == []
+    boxes = each_page.locator("#sizes, #sizes tbody tr").evaluate_all(
+        "all => all.map(one => one.getBoundingClientRect().bottom)"
+    )
+    assert len(boxes) == 27
+    assert max(boxes[1:]) <= boxes[0]
+
+
+def test_print_keeps_every_profile_column_and_every_size(page, tmp_path):
+    result = clustered(blobs(2000, 12, k=26), k=26)
+    show(page, tmp_path, render(result))
+    text = printed(page)
+    cells = [cell.split()[0] for row in table_rows(page, "#profiles") for cell in row[1:]]
+    assert len(cells) == 26 * 12
+    assert set(cells) <= set(text.split())
+    assert all(f" {at} {size} " in text for at, size in enumerate(result.found.sizes))
+
+
+def test_cosine_profiles_are_in_the_datas_units(page, tmp_path):
+    random = np.random.default_rng(0)
+    baskets = np.array([[900, 100, 50], [700, 400, 300]])
+    rows = baskets[np.arange(600) % 3 // 2] * random.uniform(0.5, 1.5, (600, 1))
+    show(page, tmp_path, render(clustered(rows, k=2, distance="cosine")))
+    cells = [[float(cell.split()[0]) for cell in row[1:]] for row in table_rows(page, "#profiles")]
+    np.testing.assert_allclose(cells, baskets, rtol=0.1)
+
+    sites = hm.Sites(np.array_split(rows, 3))
+    show(page, tmp_path, render(hm.KMeans(2, distance="cosine", random_state=0).fit(sites).result_))
+    cells = [
+        [float(cell.split("%")[0]) for cell in row[1:]] for row in table_rows(page, "#profiles")
+    ]
+    np.testing.assert_allclose(cells, 100 * baskets / baskets.sum(axis=1)[:, None], atol=2)
+
+
+def test_a_followed_result_and_a_range_are_accessible(page, tmp_path):
+    sites = hm.Sites(np.array_split(np.random.default_rng(0).normal(size=(3000, 3)), 3))
+    first = hm.KMeans(range(3, 7), random_state=0).fit(sites)
+    show(page, tmp_path, render(first.result_))
+    assert "no clear structure" in page.inner_text("#trust")
+    assert [row[0] for row in table_rows(page, "#curve")] == ["3", "4", "5", "6"]
+    assert barriers(page) == []
+    show(page, tmp_path, render(hm.KMeans(follow=first, random_state=0).fit(sites).result_))
+    before = [int(row[1].replace(",", "")) for row in table_rows(page, "#movement")]
+    assert before == first.cluster_sizes_.tolist()
+    assert barriers(page) == []

@@ -13,6 +13,7 @@ from hushmine.cli.job import JobRequest, job_options
 from hushmine.cli.moves import earlier_labels, own_moves, show_moves
 from hushmine.cli.options import SectionedCommand, option
 from hushmine.cli.reading import table_options
+from hushmine.cli.terminal import note
 from hushmine.jobs.clusters.follow import following
 from hushmine.jobs.clusters.settings import ClusterJob, Distance
 from hushmine.sources import ReadOptions
@@ -72,6 +73,11 @@ def cluster(
     settings = request.settings | ks | {"distance": "geo" if geo else distance}
     if follow:
         earlier = read_clusters(follow)
+        if earlier.found.tree:
+            note(
+                "The earlier result is a bisecting tree. Following it refines its centers by "
+                "k-means, so some rows near a border move for that reason alone."
+            )
         given = settings | {"init": init, "columns": reading.columns or None}
         settings = following(earlier.job, earlier.found, given)
         reading = msgspec.structs.replace(reading, columns=earlier.job.columns, exclude=())

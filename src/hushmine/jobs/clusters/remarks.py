@@ -36,8 +36,8 @@ def on_trust(found: Clusters) -> list[str]:
         return lines
     meanings = {
         "weak": "another seed, or another sample of such rows, would give different clusters",
-        "fair": "another run would give similar clusters, with some rows changing sides",
-        "strong": "another run would give nearly the same clusters",
+        "fair": "another run should give similar clusters, with some rows changing sides",
+        "strong": "another run should give nearly the same clusters",
     }
     word = stability_word(found.stability)
     lines.append(f"Stability {found.stability:.2f} of 1, which is {word}: {meanings[word]}.")
@@ -46,6 +46,8 @@ def on_trust(found: Clusters) -> list[str]:
         lines.append(f"Weak clusters: {listed(weak)}.")
     if not found.curve and found.clear_structure is False:
         lines.append("Most clusters border on another, with no clear gap in the data between them.")
+    if found.clear_structure is False and word != "weak" and any(found.size_margins):
+        lines.append("Where clusters touch, noise can make them look more stable than they are.")
     return lines
 
 

@@ -11,26 +11,40 @@ from hushmine.jobs.clusters.pieces import Pieces
 # In standard deviations along the line between two centers. The halves of a bell curve are 2.7
 # apart, and those of evenly spread rows 3.5.
 _CLEAR_GAP = 3.9
+_NEIGHBORS = 8
 _FEW_ROWS = 8
 """Two clusters with about this many rows between them often look tight by chance."""
 
 
 def are_apart(pieces: Pieces, homes: Array) -> bool:
-    """Are most rows in a cluster that a gap separates from every other?"""
+    """Are most rows in a cluster that a gap separates from its neighbors?"""
     clusters = pieces.merged(homes)
-    k, width = clusters.centers.shape
+    if len(clusters) == 1:
+        return False
     centers = clusters.centers - clusters.centers[0]
     squares = _squared_distances(centers, centers)
-    np.fill_diagonal(squares, 1)
-    # How each cluster's rows vary along its line to each other cluster.
-    along = (pieces.centers - clusters.centers[homes]) @ centers.T
-    along -= along[np.arange(len(pieces)), homes, None]
-    along = np.square(along / np.sqrt(np.where(squares > 0, squares, 1))[homes])
-    variances = _by_cluster(along + pieces.variances[:, None] / width, pieces, homes)
-    doubt = 1 + _FEW_ROWS / np.add.outer(clusters.sizes, clusters.sizes)
-    is_apart = squares > _CLEAR_GAP**2 * doubt * (variances + variances.T) / 2
-    np.fill_diagonal(is_apart, True)
-    return k > 1 and bool(np.average(is_apart.all(axis=1), weights=clusters.sizes) > 0.5)
+    np.fill_diagonal(squares, np.inf)
+    most = min(_NEIGHBORS, len(clusters) - 1)
+    neighbors = np.argpartition(squares, most - 1, axis=1)[:, :most]
+
+    # How each cluster's rows vary along its line to each neighbor, and to those that chose it.
+    is_pair = np.zeros(squares.shape, bool)
+    np.put_along_axis(is_pair, neighbors, True, axis=1)
+    is_pair |= is_pair.T
+    variances = np.zeros(squares.shape)
+    for cluster, others in enumerate(map(np.flatnonzero, is_pair)):
+        own = pieces.take(np.flatnonzero(homes == cluster))
+        lines = clusters.centers[others] - clusters.centers[cluster]
+        lines /= np.linalg.norm(lines, axis=1, keepdims=True).clip(1e-300)
+        along = np.square((own.centers - clusters.centers[cluster]) @ lines.T)
+        along += own.variances[:, None] / centers.shape[1]
+        variances[cluster, others] = own.sizes @ along / clusters.sizes[cluster]
+
+    first, second = np.nonzero(is_pair)
+    pooled = (variances[first, second] + variances[second, first]) / 2
+    doubt = 1 + _FEW_ROWS / (clusters.sizes[first] + clusters.sizes[second])
+    touching = np.unique(first[squares[first, second] <= _CLEAR_GAP**2 * doubt * pooled])
+    return bool(clusters.sizes[touching].sum() < clusters.sizes.sum() / 2)
 
 
 def silhouette(pieces: Pieces, homes: Array, points: Floats, weights: Floats) -> float | None:

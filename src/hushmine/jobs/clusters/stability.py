@@ -19,9 +19,11 @@ Label = Callable[[Floats], Array]
 Search = Callable[[Floats, Floats, int, Generator], Array]
 """Labels for weighted points in k clusters, by the job's own algorithm."""
 
-_RESAMPLES = 8
+_MOST_RESAMPLES = 8
+_RESAMPLED_CLUSTERS = 100
+"""In all. Many clusters average out their own luck, so they take fewer resamples."""
 _LEAST_DRAWS = 300
-_DRAWS_PER_CLUSTER = 12
+_DRAWS_PER_CLUSTER = 8
 _REGION_CLUSTERS = 64
 """More clusters than this are judged a region at a time, so that time grows only as k does."""
 
@@ -39,13 +41,14 @@ class Assessment:
 def assess(pieces: Pieces, label: Label, k: int, search: Search, random: Generator) -> Assessment:
     # A cluster that holds no piece is in no region, and keeps a stability of 0.
     numbers, homes = np.unique(label(pieces.centers), return_inverse=True)
+    resamples = min(max(_RESAMPLED_CLUSTERS // k, 2), _MOST_RESAMPLES)
     overlaps, agreement = np.zeros(k), 0.0
     for neighbors in _regions(pieces.merged(homes).centers):
         region = pieces.take(np.flatnonzero(np.isin(homes, neighbors)))
         clusters = numbers[neighbors]
-        for shared in _resamples(region, label, clusters, search, random):
-            overlaps[clusters] += _best_overlaps(shared) / _RESAMPLES
-            agreement += _adjusted_rand(shared) * region.sizes.sum() / _RESAMPLES
+        for shared in _resamples(region, label, clusters, search, random, resamples):
+            overlaps[clusters] += _best_overlaps(shared) / resamples
+            agreement += _adjusted_rand(shared) * region.sizes.sum() / resamples
     stability = float(np.clip(agreement / pieces.sizes.sum(), 0, 1))
     return Assessment(round(stability, 3), overlaps.round(3).tolist(), are_apart(pieces, homes))
 
@@ -64,13 +67,13 @@ def draw(pieces: Pieces, k: int, random: Generator) -> tuple[Floats, Floats]:
 
 
 def _resamples(
-    pieces: Pieces, label: Label, clusters: Array, search: Search, random: Generator
+    pieces: Pieces, label: Label, clusters: Array, search: Search, random: Generator, count: int
 ) -> Iterator[Floats]:
     """For each resample, the weight that each of `clusters` shares with each cluster found."""
     k = len(clusters)
     middle = np.average(pieces.centers, axis=0, weights=pieces.sizes)
     directions = _telling_directions((pieces.centers - middle) * np.sqrt(pieces.sizes)[:, None], k)
-    for _ in range(_RESAMPLES):
+    for _ in range(count):
         points, weights = draw(pieces, k, random)
         before, after = label(points), search((points - middle) @ directions, weights, k, random)
         inside = np.isin(before, clusters)
