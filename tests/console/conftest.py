@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.console.consoles import Console
-from tests.group.conftest import _no_proxy, _quick_passphrases, group, relay  # noqa: F401
+from tests.group.conftest import _no_proxy, _quick_passphrases, group, relay, willing  # noqa: F401
 from tests.report.browsers import browser, each_page, firefox, page, playwright  # noqa: F401
 
 
@@ -11,4 +11,4 @@ from tests.report.browsers import browser, each_page, firefox, page, playwright 
 def console_at():
     """Start a console on a member's folder."""
     with ExitStack() as stack:
-        yield lambda home: stack.enter_context(Console(home))
+        yield lambda home, port=0: stack.enter_context(Console(home, port))

@@ -1,5 +1,6 @@
 """A real console on a free loopback port, and a plain HTTP client for it."""
 
+import html
 import re
 import time
 from contextlib import ExitStack, closing
@@ -7,8 +8,8 @@ from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 from urllib.parse import urlencode, urlsplit
 
-from hushmine.console.keeper import Keeper
 from hushmine.console.logins import Logins
+from hushmine.console.service import MemberService
 from hushmine.console.web import listening
 from tests.group.sites import PASSPHRASE
 
@@ -16,12 +17,12 @@ IDLE_SECONDS = 900
 
 
 class Console(ExitStack):
-    def __init__(self, home):
+    def __init__(self, home, port):
         super().__init__()
         self.news, self.skipped_seconds = [], 0
-        self.keeper = Keeper(home, self.news.append)
+        self.service = MemberService(home, self.news.append)
         logins = Logins(IDLE_SECONDS, lambda: time.time() + self.skipped_seconds)
-        self.url = self.enter_context(listening(self.keeper, logins, 0))
+        self.url = self.enter_context(listening(self.service, logins, port))
 
     def log_in(self, page):
         page.goto(self.url)
@@ -38,14 +39,16 @@ class Answer:
     text: str
 
     @property
-    def csrf(self):
-        return re.search(r'name="csrf" value="([^"]+)"', self.text)[1]
+    def hidden(self):
+        """The hidden fields, as the page's last form that has each would send them."""
+        fields = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.text)
+        return {name: html.unescape(value) for name, value in fields}
 
 
 class Client:
     def __init__(self, url):
         self.port, self.base, self.cookie = urlsplit(url).port, "/", ""
-        self.csrf = self.get("").csrf
+        self.csrf = ""
 
     def send(self, method, page, body=None, headers=()):
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
@@ -58,12 +61,14 @@ class Client:
         return self.send("GET", page, headers=headers)
 
     def post(self, page, headers=(), **fields):
+        """The page that the form leads to."""
         body = urlencode({"csrf": self.csrf} | fields, doseq=True)
-        return self.send("POST", page, body, headers)
+        answer = self.send("POST", page, body, headers)
+        return self.get(answer.headers["Location"]) if answer.status == 303 else answer
 
     def log_in(self):
-        self.welcome = self.post("/login", passphrase=PASSPHRASE)
+        self.welcome = self.send("POST", "/login", urlencode({"passphrase": PASSPHRASE}))
         self.base = self.welcome.headers["Location"]
         self.cookie = self.welcome.headers["Set-Cookie"].split(";")[0]
-        self.csrf = self.get("status").csrf
+        self.csrf = self.get("status").hidden["csrf"]
         return self

@@ -48,28 +48,29 @@ def test_only_its_own_host_names_are_served(client):
 
 
 def test_a_form_from_another_origin_does_nothing(client, north):
-    own = f"http://127.0.0.1:{client.port}"
+    own, fields = f"http://127.0.0.1:{client.port}", client.get("unshare?dataset=patients").hidden
     for origin in (
         "http://other.example",
         "null",
         f"http://127.0.0.1:{client.port + 1}",
         own + "0",
     ):
-        assert client.post("unshare", {"Origin": origin}, dataset="patients").status == 403
+        assert client.post("unshare", {"Origin": origin}, **fields).status == 403
     assert north.member.store.read().state.share("patients")
-    assert client.post("unshare", {"Origin": own}, dataset="patients").status == 303
+    assert client.post("unshare", {"Origin": own}, **fields).status == 200
     assert not north.member.store.read().state.share("patients")
 
 
 def test_every_form_needs_its_own_logins_token(console, client, north):
-    stranger, other = Client(console.url), Client(console.url).log_in()
+    other = Client(console.url).log_in()
     before = north.member.ledger()
     for page in (page for method, page in INSIDE if method == "POST"):
-        for token in ("", "é", stranger.csrf, other.csrf):
+        for token in ("", "é", other.csrf):
             answer = client.post(page, csrf=token, dataset="patients", name="west")
             assert (answer.status, "out of date" in answer.text) == (403, True), page
     for page in ("/login", "/setup"):
-        assert stranger.post(page, csrf="", passphrase=PASSPHRASE).status == 403
+        foreign = {"Origin": "http://other.example"}
+        assert Client(console.url).post(page, foreign, passphrase=PASSPHRASE).status == 403
     assert north.member.ledger() == before
 
 
@@ -119,7 +120,7 @@ def test_a_large_body_is_refused(client):
 
 def test_each_wrong_passphrase_costs_more(console, monkeypatch):
     delays, stranger = [], Client(console.url)
-    monkeypatch.setattr(console.keeper._closed, "wait", delays.append)
+    monkeypatch.setattr(console.service._closed, "wait", delays.append)
     for page in ("/login", "/setup") * 3:
         answer = stranger.post(page, passphrase="wrong")
         assert (answer.status, answer.headers["Set-Cookie"]) == (403, None)
@@ -130,7 +131,7 @@ def test_each_wrong_passphrase_costs_more(console, monkeypatch):
 
 def test_attempts_during_a_delay_are_not_looked_at(console, monkeypatch):
     delaying, over, stranger = threading.Event(), threading.Event(), Client(console.url)
-    monkeypatch.setattr(console.keeper._closed, "wait", lambda _: (delaying.set(), over.wait(60)))
+    monkeypatch.setattr(console.service._closed, "wait", lambda _: (delaying.set(), over.wait(60)))
     with ThreadPoolExecutor(8) as pool:
         first = pool.submit(stranger.post, "/login", passphrase="wrong")
         assert delaying.wait(60)
@@ -177,12 +178,13 @@ def test_the_least_used_login_makes_room(console, client):
 
 def test_a_new_member_needs_the_code_from_the_terminal(console_at, relay, tmp_path, monkeypatch):
     console, delays = console_at(tmp_path / "new"), []
-    monkeypatch.setattr(console.keeper._closed, "wait", delays.append)
+    monkeypatch.setattr(console.service._closed, "wait", delays.append)
     stranger = Client(console.url)
     fields = {"how": "create", "group": "g", "name": "n", "relay": relay.url}
-    fields |= {"passphrase": "mine", "again": "mine"}
-    assert console.keeper.setup_code not in stranger.get("").text
+    fields |= {"passphrase": "mine", "passphrase_again": "mine"}
+    assert console.service.setup_code not in stranger.get("").text
     assert [stranger.post("setup", setup_code=c, **fields).status for c in ("", "0")] == [403, 403]
     assert stranger.post("login", passphrase="").status == 400
     assert delays == [1, 2] and not identity.exists(tmp_path / "new")
-    assert stranger.post("setup", setup_code=console.keeper.setup_code, **fields).status == 303
+    stranger.post("setup", setup_code=console.service.setup_code, **fields)
+    assert identity.exists(tmp_path / "new")

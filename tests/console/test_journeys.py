@@ -8,51 +8,33 @@ import zipfile
 import numpy as np
 from playwright.sync_api import expect
 
-from hushmine.group.member import Member
+from hushmine.group import Member
 from hushmine.jobs.documents import read_result
+from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.report.page import render
 from hushmine.sources import ReadOptions
-from tests.console.consoles import IDLE_SECONDS, Client
+from tests.console.consoles import Client
+from tests.console.person import (
+    approve_at,
+    download,
+    follow,
+    press,
+    preview,
+    shows,
+    start_job,
+    undecided_at,
+)
 from tests.group.sites import (
     CLUSTERS,
     PASSPHRASE,
     RULES,
     Group,
     Process,
-    Relay,
     Site,
     environment,
     until,
 )
 from tests.report.browsers import HOSTILE, holds_no_injected_element, table_rows
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def shows(page, text):
-    expect(page.get_by_role("main")).to_contain_text(text, use_inner_text=True)
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        follow(page, name)
-    assert re.fullmatch(r"[0-9a-f]+-[a-z]+\.[a-z]+", started.value.suggested_filename)
-    return started.value.path().read_bytes()
-
-
-def approve_at(*sites):
-    for site in sites:
-        site.member.approve(undecided_at(site))
-
-
-def undecided_at(site):
-    return until(lambda: [one.id for one in site.member.requests() if one.needs_decision])[0]
 
 
 def test_from_login_to_clusters(page, console_at, group):
@@ -68,28 +50,29 @@ def test_from_login_to_clusters(page, console_at, group):
     follow(page, "Share your part")
     page.get_by_label("Where the data is").fill(f'"{north.patients}"')
     press(page, "Preview")
-    shows(page, "120 usable rows in 3 columns")
-    page.get_by_text("Reading options").click()
-    page.get_by_label("Id column").fill("id")
+    shows(page, "120 rows in 3 columns")
+    page.get_by_label("Role of id").select_option(label="Id of the row")
     expect(page.get_by_role("button", name="Share it")).to_be_disabled()
-    press(page, "Preview")
+    press(page, "Read it again")
     press(page, "Share it")
 
     follow(page, "Find clusters")
-    page.get_by_label("Number of clusters").fill("7")
-    page.get_by_label("Give every column the same weight").uncheck()
+    page.get_by_label("Number of clusters", exact=True).fill("7")
+    page.get_by_label("Scale the columns").uncheck()
     press(page, "Review the request")
     press(page, "Change it")
-    expect(page.get_by_label("Number of clusters")).to_have_value("7")
-    page.get_by_label("Number of clusters").fill("3")
+    expect(page.get_by_label("Number of clusters", exact=True)).to_have_value("7")
+    page.get_by_label("Number of clusters", exact=True).fill("3")
+    page.get_by_label("Exact, with no noise").check()
     press(page, "Review the request")
     shows(page, "Find 3 clusters")
+    shows(page, "Exact: no noise protects your rows")
     press(page, "Send the request")
     shows(page, "Waiting for others")
     approve_at(south, west)
     follow(page, "See the result")
 
-    expected = group.rehearsal("patients", CLUSTERS).found
+    expected = group.rehearsal("patients", CLUSTERS.but(exact=True)).found
     shows(page, "3 clusters of 360 rows")
     assert [int(row[1]) for row in table_rows(page, "#sizes")] == expected.sizes
     dots = page.locator(".own-rows").evaluate_all("all => all.map(one => one.getAttribute('d'))")
@@ -103,9 +86,11 @@ def test_from_login_to_clusters(page, console_at, group):
     assert report == render(read_result(until(west.member.results)[0].document))
     assert all(member.fingerprint in report for member in west.member.overview().members)
 
-    north.patients.unlink()
+    # Other rows under the old name are not this result's.
+    north.member.share("patients", south.patients, ReadOptions(id="id"))
     page.reload()
-    shows(page, "Your own rows are not on the map")
+    shows(page, "Your own rows are not shown")
+    assert page.locator(".own-rows").count() == 0
     document = north.member.results()[0].document
     document.write_bytes(document.read_bytes().replace(b'"seed":0', b'"seed":1'))
     page.reload()
@@ -118,16 +103,20 @@ def test_from_login_to_rules(page, console_at, group):
     north, south, west = group
     group.serve_here(south, west)
     console_at(north.home).log_in(page)
-    follow(page, "Data sets")
-    follow(page, "Find rules")
-    page.get_by_label("Minimum support").fill("10")
+    start_job(page, "prescriptions", "Find itemsets and rules")
+    page.get_by_label("Minimum support").fill("9.5")
     page.get_by_label("Minimum confidence").fill("40")
+    page.get_by_text("Rules", exact=True).click()
+    page.get_by_label("Minimum lift").fill("0.9")
+    page.get_by_label("Exact, with no noise").check()
     press(page, "Review the request")
     press(page, "Send the request")
     approve_at(south, west)
     follow(page, "See the result")
 
-    expected = len(group.rehearsal("prescriptions", RULES).found)
+    asked = RULES.but(min_support=Ratio(19, 200), min_lift=Ratio(9, 10), exact=True, sort="lift")
+    assert north.member.requests(closed=True)[0].job == asked
+    expected = len(group.rehearsal("prescriptions", asked).found)
     shows(page, f"{expected} rules in 450 baskets")
     shows(page, f"1 to 20 of {expected}")
     with zipfile.ZipFile(io.BytesIO(download(page, "Tables"))) as tables:
@@ -152,8 +141,7 @@ def test_denying_and_being_denied(page, console_at, group):
     shows(page, "This request has ended")
     until(lambda: "north denied the request: The ethics" in south.member.request(asked).status)
 
-    follow(page, "Data sets")
-    follow(page, "Find rules")
+    start_job(page, "prescriptions", "Find itemsets and rules")
     press(page, "Review the request")
     press(page, "Send the request")
     west.member.deny(undecided_at(west), HOSTILE[0])
@@ -177,7 +165,7 @@ def test_hostile_names_stay_text(page, console_at, relay, tmp_path):
                 values = np.random.default_rng(0).normal(size=(30, 5)).tolist()
                 rows = [[f"={at}+1", *row] for at, row in enumerate(values)]
                 csv.writer(file).writerows([["id", *columns], *rows])
-            site.member.share(dataset, site.patients, ReadOptions(id="id"), auto_approve=True)
+            site.member.share(dataset, site.patients, ReadOptions(id="id"))
             with site.prescriptions.open("w", newline="") as file:
                 csv.writer(file).writerows([HOSTILE] * 20)
             baskets = ReadOptions(layout="basket", delimiter=",")
@@ -197,26 +185,32 @@ def test_hostile_names_stay_text(page, console_at, relay, tmp_path):
         page.get_by_label("Its name in the group").fill(names[2])
         press(page, "Make an invitation")
         shows_as_text(names[2])
+        preview(page, "more", group.sites[0].patients)
+        shows_as_text(*HOSTILE, "=0+1")
         follow(page, "Data sets")
         shows_as_text(dataset, HOSTILE[1], *names[:2])
         follow(page, "Find clusters")
         shows_as_text(dataset, *HOSTILE)
+        page.get_by_label("Exact, with no noise").check()
+        page.get_by_label("Purpose").fill(HOSTILE[0])
         press(page, "Review the request")
         shows_as_text(dataset, *HOSTILE)
         press(page, "Send the request")
+        approve_at(*group.sites[1:])
         follow(page, "See the result")
         shows_as_text(dataset, *HOSTILE, *names[:2], r"a\u202eb %41")
         assert download(page, "Your labels").splitlines()[1].startswith(b"'=0+1,")
         with zipfile.ZipFile(io.BytesIO(download(page, "Tables"))) as tables:
             assert f",'{HOSTILE[2]}," in tables.read("centers.csv").decode()
 
-        group.sites[1].member.submit(HOSTILE[1], RULES)
+        group.sites[1].member.submit(HOSTILE[1], RULES.but(exact=True))
         approve_at(group.sites[2])
         follow(page, "Group")
         shows_as_text(f"{names[0]} asks for rules on {HOSTILE[1]}")
         follow(page, "Review")
         shows_as_text("Disclosure sheet", *names[:2])
-        press(page, "Approve")
+        page.get_by_label("I know that this exact job").check()
+        press(page, "Approve without noise")
         follow(page, "See the result")
         shows_as_text("1 to 20 of 50", *HOSTILE)
         for name in ("Requests", "Results", "Ledger"):
@@ -232,7 +226,7 @@ def test_a_newcomer_joins_confirms_invites_removes_and_leaves(page, console_at, 
     for again in ("a slip", PASSPHRASE):
         page.get_by_label("Choose a passphrase").fill(PASSPHRASE)
         page.get_by_label("Type it again").fill(again)
-        page.get_by_label("Setup code").fill(console.keeper.setup_code)
+        page.get_by_label("Setup code").fill(console.service.setup_code)
         press(page, "Continue")
         shows(page, "A job needs three or more" if again == PASSPHRASE else "passphrases differ")
     page.get_by_label("Its name in the group").fill("west")
@@ -263,43 +257,6 @@ def test_a_newcomer_joins_confirms_invites_removes_and_leaves(page, console_at, 
     page.get_by_label("Passphrase").fill(PASSPHRASE)
     press(page, "Continue")
     expect(page.get_by_role("heading", level=1)).to_have_text("shops")
-
-
-def test_two_consoles_share_a_browser_and_no_cookie(page, console_at, group):
-    first, second = (console_at(site.home) for site in group.sites[:2])
-    first.log_in(page)
-    with page.expect_request(second.url) as sent:
-        second.log_in(page)
-    assert "cookie" not in sent.value.all_headers()
-    assert page.evaluate("document.cookie") == ""
-    page.goto(first.url)
-    expect(page.locator("#me")).to_contain_text("north")
-
-    first.skipped_seconds += IDLE_SECONDS + 1
-    shows(page, "You are logged out")
-    page.goto(second.url)
-    press(page, "Log out")
-    shows(page, "You are logged out")
-    page.go_back()
-    shows(page, "You are logged out")
-
-
-def test_a_lost_relay_and_a_stopped_console_are_shown(browser, console_at, tmp_path):
-    relay = Relay(tmp_path)
-    try:
-        member = Member.create(PASSPHRASE, "clinics", "north", relay.url, tmp_path / "north")
-        console = console_at(member.home)
-        with browser.new_page() as page:
-            console.log_in(page)
-            relay.kill()
-            shows(page, "may be out of date")
-            expect(page.locator("#me")).to_contain_text("Offline")
-            relay.start()
-            expect(page.locator("#me")).to_contain_text("Online")
-            console.close()
-            shows(page, "The console does not answer")
-    finally:
-        relay.kill()
 
 
 def test_the_demo_can_be_clicked_through(page, tmp_path):

@@ -1,7 +1,6 @@
 """`hushmine console`."""
 
 import contextlib
-import os
 import signal
 import sys
 import time
@@ -11,10 +10,10 @@ import click
 
 from hushmine import limits
 from hushmine.cli.terminal import note, say
-from hushmine.console.keeper import Keeper
 from hushmine.console.logins import Logins
+from hushmine.console.service import MemberService
 from hushmine.console.web import listening
-from hushmine.group import Member, find_home
+from hushmine.group import Member, find_home, given_passphrase
 
 _DEFAULT_PORT = 8766
 
@@ -40,8 +39,7 @@ def console(port: int, idle_minutes: float, no_browser: bool) -> None:
 
     The member goes online at the first login, or at once if HUSHMINE_PASSPHRASE is set.
     """
-    passphrase = os.environ.get("HUSHMINE_PASSPHRASE")
-    _serve(find_home(), passphrase, port, idle_minutes, browser=not no_browser)
+    _serve(find_home(), given_passphrase(), port, idle_minutes, browser=not no_browser)
 
 
 def serve_console(home: Path, passphrase_hint: str | None) -> None:
@@ -55,15 +53,15 @@ def _serve(
     home: Path, passphrase: str | None, port: int, idle_minutes: float, *, browser: bool
 ) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    keeper = Keeper(home, lambda news: note(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {news}"))
+    service = MemberService(home, lambda news: note(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {news}"))
     logins = Logins(60 * idle_minutes)
-    member = None if passphrase is None or keeper.is_new else Member.open(passphrase, home)
-    with contextlib.suppress(KeyboardInterrupt), listening(keeper, logins, port) as url:
+    member = None if passphrase is None or service.is_new else Member.open(passphrase, home)
+    with contextlib.suppress(KeyboardInterrupt), listening(service, logins, port) as url:
         if member:
-            keeper.serve(member)
-        elif keeper.is_new:
+            service.serve(member)
+        elif service.is_new:
             note(f"There is no member in {home} yet. The page can create or join a group.")
-            say(f"The setup code is {keeper.setup_code}")
+            say(f"The setup code is {service.setup_code}")
         else:
             note("This member goes online at the first login.")
         say(f"The console is at {url}")
@@ -73,6 +71,6 @@ def _serve(
         told = None
         while True:
             time.sleep(1)
-            if (failure := keeper.failure) and failure is not told:
+            if (failure := service.failure) and failure is not told:
                 note(f"This member is offline. {failure}")
                 told = failure

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hushmine import limits
-from hushmine.console.keeper import same_secret
+from hushmine.console.page import KeptPages
+from hushmine.console.service import same_secret
 
 COOKIE = "hushmine"
 
@@ -24,13 +25,14 @@ class Login:
     csrf: str = field(default_factory=secrets.token_urlsafe)
     messages: list[tuple[str, str]] = field(default_factory=list)
     """For the next page: each one's tone and text."""
+    kept: KeptPages = field(default_factory=KeptPages)
 
 
 class Logins:
     def __init__(self, idle_seconds: float, clock: Callable[[], float] = time.time) -> None:
         """The wall clock, unlike the monotonic one, runs on while a laptop sleeps."""
         self.idle_seconds = idle_seconds
-        self.csrf = secrets.token_urlsafe()
+        self.kept = KeptPages()
         """For the forms that come before a login."""
         self._clock = clock
         self._by_path: dict[str, Login] = {}
@@ -45,15 +47,20 @@ class Logins:
         return login
 
     def find(self, path: str, cookie: str) -> Login | None:
-        login = self._by_path.get(path)
-        if login and self._clock() - login.last_used > self.idle_seconds:
-            self.end(login)
-            return None
+        with self._lock:
+            self._by_path = {
+                one.path: one for one in self._by_path.values() if self.seconds_left(one) >= 0
+            }
+            login = self._by_path.get(path)
         return login if login and same_secret(cookie, login.cookie) else None
+
+    def seconds_left(self, login: Login) -> float:
+        return login.last_used + self.idle_seconds - self._clock()
 
     def renew(self, login: Login) -> None:
         login.last_used = self._clock()
 
-    def end(self, login: Login) -> None:
+    def end_all(self) -> None:
+        """A login's cookie reaches only its own path, so nothing tells which share a browser."""
         with self._lock:
-            self._by_path.pop(login.path, None)
+            self._by_path.clear()

@@ -10,20 +10,20 @@ import uvicorn
 
 from hushmine.console.app import build
 from hushmine.console.guard import ADDRESS
-from hushmine.console.keeper import Keeper
 from hushmine.console.logins import Logins
+from hushmine.console.service import MemberService
 from hushmine.errors import InputError
 
 _STOP_SECONDS = 2
 
 
 @contextmanager
-def listening(keeper: Keeper, logins: Logins, port: int) -> Iterator[str]:
+def listening(service: MemberService, logins: Logins, port: int) -> Iterator[str]:
     """Serve on a thread, and give the address. Afterwards the member is offline."""
     with _bound(port) as listener:
         port = listener.getsockname()[1]
         config = uvicorn.Config(
-            build(keeper, logins, port),
+            build(service, logins, port),
             ws="none",
             lifespan="off",
             proxy_headers=False,
@@ -42,7 +42,7 @@ def listening(keeper: Keeper, logins: Logins, port: int) -> Iterator[str]:
             yield f"http://{ADDRESS}:{port}/"
         finally:
             server.should_exit = True
-            keeper.close()
+            service.close()
             thread.join(2 * _STOP_SECONDS)
 
 

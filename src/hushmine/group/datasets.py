@@ -12,6 +12,7 @@ from hushmine.group.storage.store import Snapshot
 from hushmine.net.roster import Enrolled
 from hushmine.text import canonical
 
+_OTHER_COLUMNS = "ready, with other columns"
 _TROUBLES = {
     "changed": "changed since it was shared; must be shared again",
     "unreadable": "changed or gone: its source cannot be read",
@@ -39,6 +40,11 @@ class DatasetInfo:
     @property
     def ready(self) -> bool:
         return len(self.members) >= limits.MIN_MEMBERS and all(one.ready for one in self.members)
+
+    @property
+    def with_other_columns(self) -> list[str]:
+        """The members that can take part only in jobs on the columns that all share."""
+        return [one.name for one in self.members if one.status == _OTHER_COLUMNS]
 
 
 def datasets(snapshot: Snapshot, serving: frozenset[int]) -> list[DatasetInfo]:
@@ -85,6 +91,6 @@ def _holder(
     elif not online and not is_me:
         status = "shared, but offline"
     else:
-        status = "ready" if offer.columns == first.columns else "ready, with other columns"
+        status = "ready" if offer.columns == first.columns else _OTHER_COLUMNS
     floor = offer.min_cell if offer else None
     return Holder(member.name, status.startswith("ready"), status, floor)

@@ -1,28 +1,54 @@
-// Keeps a page up to date, and makes forms easier. The server renders everything.
+// Keeps a page up to date, and locks it when its login ends. The server renders everything.
 
 const POLL_MILLISECONDS = 1500;
+const PATIENCE_MILLISECONDS = 60_000;
 const { base, poll } = document.body.dataset;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 // This header keeps a request from counting as use, so an open page still logs out when idle.
-const inBackground = (url) => fetch(url, { headers: { "X-Hushmine-Poll": "1" } });
+const inBackground = (url) =>
+  fetch(url, { headers: { "X-Hushmine-Poll": "1" }, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+
+const endOfLogin = (page) => Date.now() + 1000 * page.body.dataset.secondsLeft;
+let lockAt = endOfLogin(document);
+let isLocked = false;
+
+// The page locks itself, since a console that has stopped cannot tell it to.
+function lockWhenIdle() {
+  if (isLocked || Date.now() < lockAt + 2 * POLL_MILLISECONDS) return;
+  isLocked = true;
+  document.title = "Locked · hushmine";
+  document.body.replaceChildren(document.getElementById("locked").content);
+}
+
+// A page that no longer applies, as after this member was removed, is loaded afresh.
+function hasLapsed(fresh) {
+  const [was, is] = [document.body.dataset, fresh.body.dataset];
+  return was.member !== is.member || (!poll && was.page !== is.page);
+}
 
 async function keepUpToDate() {
   // A part is compared with what the server last sent, so typing in it is not undone.
   const sent = new Map(all("[data-live]").map((part) => [part.id, part.innerHTML]));
-  const stopped = document.getElementById("stopped");
   for (;;) {
     await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
     const response = await inBackground(poll || location.href).catch(() => null);
     if (response?.status === 401) return location.replace("/?ended=1");
     const html = await response?.text().catch(() => null);
-    stopped.hidden = Boolean(html);
-    for (const fresh of all("[data-live]", new DOMParser().parseFromString(html ?? "", "text/html"))) {
-      if (!sent.has(fresh.id) || sent.get(fresh.id) === fresh.innerHTML) continue;
+    if (isLocked) continue;
+    const fresh = new DOMParser().parseFromString(html ?? "", "text/html");
+    const hasAnswered = "secondsLeft" in fresh.body.dataset;
+    document.getElementById("stopped").hidden = hasAnswered;
+    document.body.classList.toggle("stale", !hasAnswered);
+    if (!hasAnswered) continue;
+    if (hasLapsed(fresh)) return location.reload();
+    lockAt = endOfLogin(fresh);
+    for (const part of all("[data-live]", fresh)) {
+      if (!sent.has(part.id) || sent.get(part.id) === part.innerHTML) continue;
       const focused = document.activeElement.id;
-      sent.set(fresh.id, fresh.innerHTML);
-      document.getElementById(fresh.id).replaceChildren(...fresh.childNodes);
-      document.getElementById(focused)?.focus();
+      sent.set(part.id, part.innerHTML);
+      document.getElementById(part.id).replaceChildren(...part.childNodes);
+      if (focused) document.getElementById(focused)?.focus();
     }
   }
 }
@@ -36,43 +62,12 @@ async function resumeLogin() {
   else if (response) localStorage.removeItem("login");
 }
 
-// data-when="distance=euclidean|cosine" shows a field only for those choices.
-function showRelevantFields() {
-  for (const field of all("[data-when]")) {
-    const [name, values] = field.dataset.when.split("=");
-    field.hidden = !values.split("|").includes(field.closest("form").elements[name].value);
-    for (const control of all("input, select, textarea", field)) control.disabled = field.hidden;
-  }
-}
-
-document.addEventListener("change", showRelevantFields);
-
-document.addEventListener("input", ({ target }) => {
-  const outdated = document.getElementById(target.form?.getAttribute("data-outdates"));
-  if (!outdated) return;
-  outdated.querySelector("button").disabled = true;
-  outdated.querySelector("[data-outdated]").hidden = false;
-});
-
-document.addEventListener("submit", ({ target, submitter }) => {
-  const busy = target.getAttribute("data-busy"); // A field named "dataset" hides form.dataset.
-  if (!busy) return;
-  if (!submitter.hasAttribute("formaction")) submitter.textContent = busy;
-  for (const button of all("button", target)) button.disabled = true;
-});
-
-document.addEventListener("click", async ({ target }) => {
-  if (!target.dataset.copy) return;
-  await navigator.clipboard.writeText(document.getElementById(target.dataset.copy).textContent);
-  target.textContent = "Copied";
-});
-
 // A page that the Back button brings out of memory would be stale, and its buttons still busy.
-addEventListener("pageshow", ({ persisted }) => (persisted ? location.reload() : showRelevantFields()));
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-showRelevantFields();
 if (base) {
   localStorage.setItem("login", base);
+  setInterval(lockWhenIdle, POLL_MILLISECONDS);
   keepUpToDate();
 } else if (document.getElementById("login")) {
   resumeLogin();

@@ -2,40 +2,53 @@
 
 from starlette.responses import Response
 
-from hushmine.console.visit import Visit
-from hushmine.errors import InputError, RefusedError
+from hushmine.console.context import MemberContext
+from hushmine.console.forms.form import digest
+from hushmine.console.page import Page
+from hushmine.errors import RefusedError
+from hushmine.group import MemberInfo
 
 
-def show(visit: Visit) -> Response:
-    try:
-        visit.member.store.read().me  # noqa: B018 - raises with the reason
-    except (InputError, RefusedError) as error:
-        return visit.page("no_group", reason=str(error) if isinstance(error, RefusedError) else "")
-    return visit.page("group", overview=visit.overview, datasets=visit.member.datasets())
+def show(context: MemberContext) -> Page:
+    return Page("group", overview=context.overview, datasets=context.datasets)
 
 
-def confirm(visit: Visit) -> Response:
-    visit.member.trust(visit.form.text("roster"))
-    return visit.go("", "You have confirmed the members.")
+def confirm(context: MemberContext) -> Response:
+    context.member.trust(context.form.text("roster"))
+    context.tell("good", "You have confirmed the members.")
+    return context.go("")
 
 
-def invite(visit: Visit) -> Response:
-    name = visit.form.text("name")
-    return visit.page("invitation", name=name, code=visit.member.invite(name))
+def invite(context: MemberContext) -> Page:
+    name = context.form.text("name")
+    return Page("invitation", name=name, code=context.member.invite(name))
 
 
-def ask_to_depart(visit: Visit) -> Response:
-    name = visit.form.text("name")
-    if name not in [one.name for one in visit.overview.members]:
-        raise InputError("The group has no such member.")
-    return visit.page("depart", name=name, is_me=name == visit.overview.me)
+def ask_to_depart(context: MemberContext) -> Page:
+    for one in context.overview.members:
+        if one.fingerprint == context.form.text("fingerprint"):
+            return Page("depart", target=one, seen=_as_shown(one))
+    raise RefusedError("That organization is no longer in the group.")
 
 
-def depart(visit: Visit) -> Response:
-    name, member = visit.form.text("name"), visit.member
-    if name != member.overview().me:
-        member.remove(name)
-        return visit.go("", f"{name} is removed. Everyone now confirms the members again.")
-    member.leave()
-    visit.keeper.serve(member)
-    return visit.go("", "You have left the group.")
+def depart(context: MemberContext) -> Response:
+    member, form = context.member, context.form
+    shown = (one for one in context.overview.members if _as_shown(one) == form.text("seen"))
+    if (target := next(shown, None)) is None:
+        raise RefusedError(
+            f"The {form.text('name')} that this page showed is no longer in the group, so nobody "
+            "was removed. Look at `hushmine members` again."
+        )
+    if target.is_me:
+        if not member.leave():
+            context.tell("caution", "The others could not be told. Ask one of them to remove you.")
+        context.service.serve(member)
+    else:
+        member.remove(target.name, target.fingerprint)
+        context.tell("good", f"{target.name} is removed. Everyone now confirms the members again.")
+    return context.go("")
+
+
+def _as_shown(member: MemberInfo) -> str:
+    """A name can pass to another organization, and a key to another group."""
+    return digest(member.name, member.fingerprint, member.joined)

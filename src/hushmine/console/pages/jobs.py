@@ -2,101 +2,150 @@
 
 from typing import Any
 
+import msgspec
 from starlette.responses import Response
 
-from hushmine.console.form import Form
-from hushmine.console.visit import Visit
+from hushmine import limits
+from hushmine.api.backend import group_backend
+from hushmine.console.context import MemberContext
+from hushmine.console.follow_ups import follow_ups
+from hushmine.console.forms import selection
+from hushmine.console.forms.form import Form
+from hushmine.console.forms.job import JobForm
+from hushmine.console.page import Page
+from hushmine.console.pages.datasets import own_part
+from hushmine.console.pages.requests import as_shown
 from hushmine.data import Baskets
-from hushmine.errors import HushmineError, InputError
-from hushmine.group import DatasetInfo
-from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.itemsets.ratio import Ratio
-from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.errors import HushmineError, InputError, RefusedError, local_failure
+from hushmine.jobs.kind import JobKind
+from hushmine.jobs.kinds import decode_job, kind_named, kind_of
 from hushmine.jobs.settings import JobSettings
+from hushmine.selection import grammar
 
 
-def show_form(visit: Visit, error: HushmineError | None = None) -> Response:
-    return visit.page("job", error, dataset=_dataset(visit), is_filled=visit.form.flag("csrf"))
+def show_form(context: MemberContext) -> Page:
+    if context.form.flag("request"):
+        request = context.member.request(context.form.text("request"))
+        if request.job is None:
+            raise InputError("That request's job is malformed.")
+        return _filled_form(context, request.dataset, request.job)
+    dataset, _ = own_part(context, context.form.text("dataset"))
+    job_form = _job_form(context, dataset.name, kind_named(context.form.text("kind")))
+    return _form_page(context, dataset.name, job_form)
 
 
-def review(visit: Visit) -> Response:
-    """Asking is this member's approval, so it first reads what the others will."""
-    dataset = _dataset(visit)
+def show_filled_form(context: MemberContext) -> Page:
+    return _filled_form(context, context.form.text("dataset"), _decoded(context.form.text("job")))
+
+
+def review(context: MemberContext) -> Page:
+    form, name = context.form, context.form.text("dataset")
+    job_form = _job_form(context, name, kind_named(form.text("kind")))
     try:
-        job = _job(visit, dataset)
+        earlier = _decoded(form.text("earlier")) if form.flag("keep_earlier") else None
+        job = job_form.read(form, earlier)
     except HushmineError as error:
-        return show_form(visit, error)
-    sections = visit.member.draft(dataset.name, job).sheet
-    return visit.page("review", dataset=dataset, sections=sections)
+        return _form_page(context, name, job_form, form, error)
+    return _review_page(context, name, job)
 
 
-def submit(visit: Visit) -> Response:
-    dataset = _dataset(visit)
+def follow_up(context: MemberContext) -> Page:
+    """From a result straight to the review of the next request."""
+    stored = context.member.result(context.form.text("id"))
+    dataset, own = own_part(context, stored.record.dataset)
+    result = context.member.verified(stored.record.id)
+    offered = follow_ups(result)
+    if (name := context.form.text("then")) not in offered:
+        raise InputError("This result offers no such next step.")
+    return _review_page(context, dataset.name, offered[name].job(result, own.preview))
+
+
+def submit(context: MemberContext) -> Page | Response:
+    """Asking is this member's approval, so it holds only for the sheet that was read."""
+    name, job = context.form.text("dataset"), _decoded(context.form.text("job"))
     try:
-        request_id = visit.member.submit(dataset.name, _job(visit, dataset))
+        if as_shown(context, name, context.member.draft(name, job)) != context.form.text("seen"):
+            raise RefusedError("Nothing was sent: this sheet has changed. Read it again.")
+        request_id = context.member.submit(name, job)
     except HushmineError as error:
-        return show_form(visit, error)
-    return visit.go(f"request?id={request_id}")
+        return _review_page(context, name, job, error)
+    return context.go(f"request?id={request_id}")
 
 
-def _dataset(visit: Visit) -> DatasetInfo:
-    for dataset in visit.member.datasets():
-        if dataset.own and dataset.name == visit.form.text("dataset"):
-            return dataset
-    raise InputError("You share no data set of this name. Share it first, under Data sets.")
+def _review_page(
+    context: MemberContext, name: str, job: JobSettings, error: HushmineError | None = None
+) -> Page:
+    dataset, refusal = own_part(context, name)[0], None
+    try:
+        job = _completed(context, name, job)
+    except (HushmineError, OSError) as unreadable:
+        refusal = str(local_failure(unreadable))
+    draft = context.member.draft(name, job)
+    return Page(
+        "review",
+        error,
+        dataset=dataset,
+        draft=draft,
+        refusal=draft.hindrance or refusal,
+        encoded=_encoded(job),
+        seen=as_shown(context, name, draft),
+    )
 
 
-def _job(visit: Visit, dataset: DatasetInfo) -> JobSettings:
-    form = visit.form
-    settings: dict[str, Any] = {
-        "min_cell": dataset.min_cell,
-        **form.numbers(min_cell="The smallest cell"),
-        **form.texts("protocol"),
-    }
-    if dataset.kind == "table":
-        return ClusterJob(**settings, **_clustering(form))
-    job = ItemsetJob(**settings, **_mining(form))
-    baskets = visit.member.load(dataset.name, "baskets").data
-    return job.but(case_sensitive=isinstance(baskets, Baskets) and baskets.case_sensitive)
+def _completed(context: MemberContext, name: str, job: JobSettings) -> JobSettings:
+    """This reads the source, and so also notices one that has changed."""
+    reads = kind_of(job).reads
+    backend = group_backend(context.member, name, reads, limits.DEFAULT_TIMEOUT, job.selection)
+    if isinstance(backend.data[0], Baskets) and "case_sensitive" in job.__struct_fields__:
+        job = job.but(case_sensitive=backend.data[0].case_sensitive)
+    return backend.completed(job)
 
 
-def _clustering(form: Form) -> dict[str, Any]:
-    asked = form.numbers(k="The number of clusters", k_to="The end of the range")
-    if "k" not in asked:
-        raise InputError("Say how many clusters to look for.")
-    is_geo = form.text("distance") == "geo"
-    columns = [form.exact("latitude"), form.exact("longitude")] if is_geo else form.all("column")
-    if not columns:
-        raise InputError("Choose at least one column.")
-    return {
-        "columns": tuple(columns),
-        "k": asked.get("k_to", asked["k"]),
-        "k_from": asked["k"] if "k_to" in asked else None,
-        "scale": form.flag("scale") and not is_geo,
-        **form.texts("algorithm", "distance", "split"),
-        **form.numbers(seed="The seed", trials="The number of tries"),
-    }
+def _job_form(context: MemberContext, name: str, kind: JobKind[Any, Any]) -> JobForm:
+    seen = own_part(context, name)[1].preview
+    return JobForm(kind, seen.columns, seen.ids)
 
 
-def _mining(form: Form) -> dict[str, Any]:
-    asked = {
-        "min_support": _percentage(form, "min_support", "The minimum support"),
-        **form.numbers(min_length="The fewest items", max_length="The most items"),
-        **form.texts("keep"),
-    }
-    if form.text("find") == "itemsets":
-        return asked
-    lift = form.text("min_lift")
-    return asked | {
-        "min_confidence": _percentage(form, "min_confidence", "The minimum confidence"),
-        "min_lift": Ratio.parse(lift, "The minimum lift") if lift else None,
-        "if_items": form.lines("if_items"),
-        "then_items": form.lines("then_items"),
-        "non_redundant": form.flag("non_redundant"),
-        "sort": "lift",
-        **form.numbers(max_consequents="The most Then items"),
-    }
+def _filled_form(context: MemberContext, name: str, job: JobSettings) -> Page:
+    job_form = _job_form(context, name, kind_of(job))
+    pairs = [*job_form.filled(job).pairs, ("earlier", _encoded(job)), ("keep_earlier", "true")]
+    return _form_page(context, name, job_form, Form(pairs))
 
 
-def _percentage(form: Form, name: str, label: str) -> Ratio:
-    return Ratio.parse(f"{form.text(name)}%", label)
+def _form_page(
+    context: MemberContext,
+    name: str,
+    job_form: JobForm,
+    form: Form | None = None,
+    error: HushmineError | None = None,
+) -> Page:
+    dataset, own = own_part(context, name)
+    blank = job_form.blank(own.preview.numbers, dataset.min_cell)
+    form = form or blank
+    earlier = _decoded(form.text("earlier")) if form.flag("earlier") else None
+    return Page(
+        "job",
+        error,
+        form=form,
+        dataset=dataset,
+        kind=job_form.kind,
+        sections=job_form.sections,
+        changed=job_form.changed_sections(form, blank),
+        kept=[one.setting.label for one in job_form.kept(earlier)],
+        columns=own.preview.columns,
+        levels=own.preview.levels,
+        terms=selection.rows_in(form),
+        rules=selection.RULES,
+        quoted=grammar.show_names,
+    )
+
+
+def _encoded(job: JobSettings) -> str:
+    return msgspec.json.encode(job).decode()
+
+
+def _decoded(text: str) -> JobSettings:
+    try:
+        return decode_job(text.encode())
+    except (ValueError, RecursionError):
+        raise InputError("This form's job is malformed. Open the form again.") from None

@@ -6,70 +6,73 @@ from typing import Any
 
 from starlette.responses import FileResponse, Response
 
-from hushmine.console.visit import Visit
+from hushmine.console.context import MemberContext
+from hushmine.console.follow_ups import follow_ups
+from hushmine.console.page import Page
+from hushmine.console.wording import reworded
 from hushmine.data import Table
-from hushmine.errors import HushmineError, InputError
-from hushmine.group.client import local_failure
-from hushmine.group.member import Member
-from hushmine.group.running import attestation
-from hushmine.group.storage import archive
-from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.errors import HushmineError, InputError, local_failure
+from hushmine.group import Member
 from hushmine.jobs.csv_files import write_csv
-from hushmine.jobs.documents import read_result
 from hushmine.jobs.kinds import kind_of
 from hushmine.jobs.result import Result
 from hushmine.report.page import for_own_eyes, render
+from hushmine.selection import select
 
 _LEDGER_PAGE = 100
 
 
-def show_results(visit: Visit) -> Response:
-    return visit.page("results", records=[one.record for one in visit.member.results()])
+def show_results(context: MemberContext) -> Page:
+    return Page("results", results=[(one.record, one.job) for one in context.member.results()])
 
 
-def show_result(visit: Visit) -> Response:
-    stored = visit.member.result(visit.form.text("id"))
-    result, rows, notes = _verified(visit.member, stored), None, list(stored.record.notes)
-    if isinstance(result.job, ClusterJob):
-        try:
-            rows = _own_rows(visit.member, stored.record.dataset, result.job)
-        except (HushmineError, OSError) as error:
-            notes.append(f"Your own rows are not on the map. {local_failure(error)}")
-    return visit.page("stored", stored=stored, notes=notes, report=for_own_eyes(result, rows))
+def show_result(context: MemberContext) -> Page:
+    member = context.member
+    stored = member.result(context.form.text("id"))
+    result, own, notes = member.verified(stored.record.id), None, list(stored.record.notes)
+    try:
+        own = _own_rows(member, stored.record.id, result)
+    except (HushmineError, OSError) as error:
+        notes.append(f"Your own rows are not shown. {local_failure(error)}")
+    can_ask = not member.departure and context.shared(stored.record.dataset)
+    return Page(
+        "stored",
+        stored=stored,
+        notes=notes,
+        report=for_own_eyes(result, own, reworded),
+        follow_ups=follow_ups(result) if can_ask else {},
+    )
 
 
-def download(visit: Visit) -> Response:
+def download(context: MemberContext) -> Response:
     """A file's name holds the job's id, and no name that a person chose."""
-    stored, name = visit.member.result(visit.form.text("id")), visit.form.text("file")
+    member, name = context.member, context.form.text("file")
+    stored = member.result(context.form.text("id"))
     headers = {"Content-Disposition": f'attachment; filename="{stored.record.id}-{name}"'}
-    if name == "labels.csv" and stored.labels:
-        return FileResponse(stored.labels, headers=headers, media_type="text/csv")
-    if name == archive.DOCUMENT:
-        return FileResponse(stored.document, headers=headers, media_type="application/json")
+    for path in (stored.document, *stored.own_tables.values()):
+        if name == path.name:
+            return FileResponse(path, headers=headers)
     if name == "report.html":
-        return Response(render(_verified(visit.member, stored)), 200, headers, "text/html")
+        return Response(render(member.verified(stored.record.id)), 200, headers, "text/html")
     if name == "tables.zip":
-        return Response(_tables(_verified(visit.member, stored)), 200, headers, "application/zip")
+        return Response(_tables(member.verified(stored.record.id)), 200, headers, "application/zip")
     raise InputError("This result has no such file.")
 
 
-def show_ledger(visit: Visit) -> Response:
-    entries = visit.member.ledger()
-    last = min(visit.form.numbers(to="The entry").get("to", len(entries)), len(entries))
+def show_ledger(context: MemberContext) -> Page:
+    entries = context.member.ledger()
+    last = min(context.form.whole_number("to", "The entry") or len(entries), len(entries))
     shown = entries[max(last - _LEDGER_PAGE, 0) : last][::-1]
-    return visit.page("ledger", entries=shown, total=len(entries), step=_LEDGER_PAGE)
+    return Page("ledger", entries=shown, total=len(entries), step=_LEDGER_PAGE)
 
 
-def _verified(member: Member, stored: archive.StoredResult) -> Result[Any, Any]:
-    result = read_result(stored.document)
-    attestation.verify(result, member.home)
-    return result
-
-
-def _own_rows(member: Member, dataset: str, job: ClusterJob) -> Table:
-    table = member.load(dataset, "table").data
+def _own_rows(member: Member, job_id: str, result: Result[Any, Any]) -> Table | None:
+    kind = kind_of(result.job)
+    if kind.reads != "table":
+        return None
+    table = member.data_of(job_id)
     assert isinstance(table, Table)
-    return table.select(job.columns)
+    return select(table, result.job.selection, kind.columns(result.job), lambda _: None)
 
 
 def _tables(result: Result[Any, Any]) -> bytes:

@@ -5,11 +5,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hushmine.errors import HushmineError, RefusedError
-from hushmine.group.member import Member
-from hushmine.group.running.server import Activity, Server
-from hushmine.group.storage import identity
+from hushmine.group import Member
+
+if TYPE_CHECKING:
+    from hushmine.group.running.server import Activity, Server
 
 _FIRST_DELAY = 1.0
 _LONGEST_DELAY = 16.0
@@ -19,7 +21,7 @@ class BusyError(RefusedError):
     """Another passphrase is being checked."""
 
 
-class Keeper:
+class MemberService:
     """Once unlocked, the member serves until `close`, whoever is logged in."""
 
     def __init__(self, home: Path, report: Callable[[str], None]) -> None:
@@ -36,7 +38,7 @@ class Keeper:
 
     @property
     def is_new(self) -> bool:
-        return not identity.exists(self.home)
+        return not Member.exists(self.home)
 
     @property
     def member(self) -> Member:
@@ -44,19 +46,23 @@ class Keeper:
         return self._member
 
     @property
+    def is_serving(self) -> bool:
+        return self._server is not None and not self.failure
+
+    @property
     def failure(self) -> HushmineError | None:
         """Why serving has ended for good, as when the member was removed."""
         server = self._server
-        return server.client.fatal if server else None
+        return server.failure if server else None
 
-    def activity(self, request_id: str) -> Activity | None:
+    def activity(self, request_id: str) -> "Activity | None":
         jobs = self._server.jobs() if self._server else []
         return next((job for job in jobs if job.id == request_id), None)
 
     def log_in(self, passphrase: str) -> None:
         with self._one_at_a_time():
             opened = self._open(passphrase)
-            if not self._server or self.failure:
+            if not self.is_serving:
                 self.serve(opened)
 
     def enrol(self, passphrase: str, setup_code: str, enter: Callable[[], Member]) -> None:
@@ -72,7 +78,7 @@ class Keeper:
         """A former member can still read its records."""
         self._stop_serving()
         self._member = member
-        if member.store.read().is_member:
+        if not member.departure:
             self._server = member.server(self._report).start()
 
     def close(self) -> None:

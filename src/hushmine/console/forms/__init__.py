@@ -1,0 +1,1 @@
+"""Forms: their fields, and the jobs and reading options that they stand for."""
