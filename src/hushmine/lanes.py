@@ -187,6 +187,15 @@ def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @_operation
+def rounded(typing: Any, floats: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        nearest = _call(builder, "rint", given[0].type, list(given))
+        return builder.fptosi(nearest, context.get_value_type(signature.return_type))
+
+    return Lanes(types.int64)(floats), lower
+
+
+@_operation
 def lesser(typing: Any, left: Any, right: Any) -> Any:
     return left(left, right), lambda _, builder, __, given: _lesser(builder, *given)
 

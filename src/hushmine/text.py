@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from hushmine import unicode14
 
@@ -11,6 +12,7 @@ _SHOWN_NAMES = 24
 _DECIMAL = re.compile(r"(-?)(0|[1-9][0-9]*)?\.([0-9]+)")
 
 
+@lru_cache(maxsize=2**13)  # A job matches each column's name many times.
 def canonical(name: str, *, case_sensitive: bool = False) -> str:
     """The spelling under which members match an item or a column, on any Python."""
     return unicode14.normalized(name.strip(), fold_case=not case_sensitive)

@@ -43,11 +43,16 @@ class Pieces:
         # Measured from one of its own pieces, a far cluster loses no digits.
         centers = np.zeros((len(sizes), self.centers.shape[1]))
         centers[labels] = self.centers
-        np.add.at(centers, labels, (self.centers - centers[labels]) * shares[:, None])
+        centers += totals_by(labels, (self.centers - centers[labels]) * shares[:, None])
         apart = np.square(self.centers - centers[labels]).sum(axis=1)
         variances = totals_by(labels, shares * (self.variances + apart))
         return Pieces(centers, sizes, variances, totals_by(labels, shares**2 * self.noise))
 
 
 def totals_by(labels: Ints, values: Floats) -> Floats:
-    return np.asarray(np.bincount(labels, values), np.float64)
+    """Of single values, or of rows of them."""
+    if values.ndim == 1:
+        return np.asarray(np.bincount(labels, values), np.float64)
+    width = values.shape[1]
+    cells = (labels[:, None] * width + np.arange(width)).ravel()
+    return totals_by(cells, values.ravel()).reshape(-1, width)

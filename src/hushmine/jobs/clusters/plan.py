@@ -19,7 +19,7 @@ ROW_COUNT = Opening("row count", "The total number of rows.", sensitivity=lambda
 
 _EPSILONS = (0.5, 1.0, 2.0, 4.0, 8.0)
 # A job's signal is a cluster's rows over the noise in its center, were all the budget spent there.
-_AMPLE_SIGNAL = 1000
+_AMPLE_SIGNAL = 4000
 _FAIR_SIGNAL = 35
 _LEAST_SIGNAL = 12
 _USUAL_EPSILONS = ((900_000, 1.0), (90_000, 2.0), (4500, 4.0))
@@ -69,7 +69,9 @@ def for_columns(joint: Joint, job: ClusterJob, sample: Sample, width: int) -> Fl
     cap = joint.accountant.cap
     unit_noise = joint.noise_at(cap, math.sqrt(width))
     # A spread that columns are divided by must be sharp. Otherwise it only guides the search.
-    tiers = sample.tiers_for(10_000, unit_noise * (2000 if job.is_scaled else 300))
+    tiers = sample.tiers_for(
+        *(20_000, 2000 * unit_noise) if job.is_scaled else (4000, 200 * unit_noise)
+    )
     rows = sample.count * sample.share(tiers)
     ranges = np.clip((_RANGE_SIGNAL * unit_noise / rows) ** 2, *_RANGE_SHARES)
     moments = _SCALE_SHARE if job.is_scaled else _MOMENTS_SHARE

@@ -6,7 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from hushmine.data import Floats, Ints
-from hushmine.jobs.clusters.search_kernels import best_halves, merge_nearest, move_points
+from hushmine.jobs.clusters.pieces import totals_by
+from hushmine.jobs.clusters.search_kernels import (
+    best_halves,
+    by_columns,
+    merge_nearest,
+    move_points,
+)
 from hushmine.jobs.clusters.settings import Split
 
 _MOST_STARTS = 12
@@ -68,7 +74,7 @@ def _merges(points: Floats, weights: Floats) -> tuple[Ints, int]:
     """Every merge as (kept, absorbed), cheapest first; and how many points are distinct."""
     size, width = points.shape
     pairs, costs = np.zeros((size - 1, 2), np.int64), np.zeros(size - 1)
-    by_column, names, chain = points.T.copy(), np.arange(size), np.zeros(size + 1, np.int64)
+    by_column, names, chain = by_columns(points), np.arange(size), np.zeros(size + 1, np.int64)
     step = max(_WORK_PER_CALL // (size * (width + 16)), 1)
     for done in range(0, size - 1, step):
         merge_nearest(by_column, weights, names, chain, pairs, costs, done, done + step)
@@ -87,11 +93,10 @@ def _after_merging(merges: tuple[Ints, int], k: int, size: int) -> Ints:
 
 def _improve(points: Floats, weights: Floats, labels: Ints) -> float:
     """Hartigan's method, in place. Returns the SSE."""
-    sizes = np.bincount(labels, weights).astype(np.float64)
+    sizes = totals_by(labels, weights)
     members = np.bincount(labels)
-    centers = np.zeros((len(sizes), points.shape[1]))
-    np.add.at(centers, labels, points * (weights / sizes[labels])[:, None])
-    by_column = centers.T.copy()
+    centers = totals_by(labels, points * (weights / sizes[labels])[:, None])
+    by_column = by_columns(centers)
     step = max(_WORK_PER_CALL // (by_column.size + 16), 1)
     for _ in range(_MOST_SWEEPS):
         moves = sum(

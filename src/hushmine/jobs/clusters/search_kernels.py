@@ -4,19 +4,30 @@ import numpy as np
 
 from hushmine.compute import inlined, kernel
 from hushmine.data import Floats, Ints
-from hushmine.lanes import WIDTH, load_first, splat, total
+from hushmine.lanes import WIDTH, load, load_first, splat, store, total
 
 _MOST_ITERATIONS = 30
 
 
 @inlined
 def _squares_from(place: Floats, by_column: Floats, count: int, squares: Floats) -> None:
-    for other in range(count):
-        squares[other] = 0
-    for column in range(len(place)):
-        value, line = place[column], by_column[column]
-        for other in range(count):
-            squares[other] += (line[other] - value) * (line[other] - value)
+    """`squares` has room for whole pairs of vectors."""
+    stride = by_column.shape[1]
+    for first in range(0, count, 2 * WIDTH):
+        near = far = splat(0.0)
+        for column in range(len(place)):
+            value, at = splat(place[column]), column * stride + first
+            gap, other = load(by_column, at) - value, load(by_column, at + WIDTH) - value
+            near, far = near + gap * gap, far + other * other
+        store(squares, first, near)
+        store(squares, first + WIDTH, far)
+
+
+def by_columns(points: Floats) -> Floats:
+    """Transposed, and padded to whole pairs of vectors."""
+    lines = np.zeros((points.shape[1], -(-len(points) // (2 * WIDTH)) * 2 * WIDTH + WIDTH // 2))
+    lines[:, : len(points)] = points.T
+    return lines
 
 
 @kernel
@@ -34,8 +45,8 @@ def merge_nearest(
 
     The clusters left stand first in `means`, `weights` and `names`. `chain` ends in its length.
     """
-    width, size = means.shape
-    rises, place, length = np.zeros(size), np.zeros(width), int(chain[size])
+    width, size = len(means), len(weights)
+    rises, place, length = np.zeros(means.shape[1]), np.zeros(width), int(chain[size])
     for merge in range(start, min(stop, size - 1)):
         left = size - merge
         if length == 0:
@@ -88,8 +99,8 @@ def move_points(
     stop: int,
 ) -> int:
     """Move each point in turn to the cluster where SSE falls most, and count the moves."""
-    width, k = centers.shape
-    rises, moves = np.zeros(k), 0
+    width, k = len(centers), len(sizes)
+    rises, moves = np.zeros(centers.shape[1]), 0
     for point in range(start, min(stop, len(points))):
         old, weight = labels[point], weights[point]
         rest = sizes[old] - weight

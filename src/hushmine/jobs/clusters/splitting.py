@@ -28,9 +28,7 @@ def with_children(pieces: Pieces, parents: Ints, lean: Floats, random: Generator
     owners = np.concatenate([np.arange(len(pieces)), parents])
     siblings = np.bincount(owners)[owners]
     offsets = random.standard_normal((len(owners), len(lean))) * lean
-    middles = np.zeros(pieces.centers.shape)
-    np.add.at(middles, owners, offsets / siblings[:, None])
-    offsets -= middles[owners]
+    offsets -= totals_by(owners, offsets / siblings[:, None])[owners]
     # Close together, the children take the parent's rows and leave its neighbors theirs.
     lengths = totals_by(owners, np.square(offsets).sum(axis=1) / siblings)
     wanted = _REACH**2 * pieces.variances / np.square(lean).sum()

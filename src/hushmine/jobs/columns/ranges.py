@@ -82,7 +82,7 @@ class _Search:
         for column, counts in zip(unknown, magnitudes.values / magnitudes.noise, strict=True):
             self.ranges[column], held = _by_magnitude(counts)
             self._held[column] = held * magnitudes.noise
-        self._narrow = [column for column in unknown if np.ptp(self.ranges[column])]
+        self._narrow = list(unknown[np.ptp(self.ranges[unknown], axis=1) > 0])
 
     def next_zoom(self) -> Zoom | None:
         if not 0 < self._price * len(self._narrow) <= self._left * (1 + 1e-9):
@@ -100,11 +100,12 @@ class _Search:
             self._signal = _AMPLE_SIGNAL
         self._bins = int(min(max(4 * self._bins, 4 * self._signal), 24 * self._signal + 8))
         edges = np.r_[-1, np.arange(zoom.bins + 1) / zoom.bins, 2]
+        # Thin bins show only together.
+        mergings = {step: np.r_[0, 1 : zoom.bins + 1 : step, zoom.bins + 1] for step in (1, 4, 16)}
         for column, low, high, counts in zip(*zoom[:3], answer.values, strict=True):
-            for merged in (1, 4, 16):  # Thin bins show only together.
-                starts = np.r_[0, 1 : zoom.bins + 1 : merged, zoom.bins + 1]
+            for merged, starts in mergings.items():
                 wider = np.add.reduceat(counts, starts)
-                first, last = _occupied(wider / answer.noise / math.sqrt(merged))
+                first, last, _ = _occupied(wider / (answer.noise * math.sqrt(merged)) - _TOLL)
                 if (held := wider[first : last + 1].sum()) >= 0.7 * self._held[column]:
                     break
             else:
@@ -137,27 +138,32 @@ def _by_magnitude(counts: Floats) -> tuple[tuple[float, float], float]:
     if counts[POWERS] > _TOLL + _CLEAR:
         ends, held = [0.0], counts[POWERS]
     for sign, side in ((-1, counts[POWERS - 1 :: -1]), (1, counts[POWERS + 1 :])):
-        if (side - _MAGNITUDE_TOLLS).max() <= 0:
-            continue
-        first, last = _occupied(side, _MAGNITUDE_TOLLS)
-        if _heaviest_run(side - _MAGNITUDE_TOLLS)[2] > _CLEAR:
+        first, last, weight = _occupied(side - _MAGNITUDE_TOLLS)
+        if weight > _CLEAR:
             ends += [sign * TOPS[first] / 4, sign * TOPS[last]]
-            held += side[first : last + 1].clip(0)[side[first : last + 1] > 1].sum()
+            inside = side[first : last + 1]
+            held += inside[inside > 1].sum()
     return (min(ends, default=0.0), max(ends, default=0.0)), held
 
 
-def _occupied(counts: Floats, tolls: Floats | float = _TOLL) -> tuple[int, int]:
-    """The first and last bin with rows: the heaviest run, and any bin that shows by itself."""
-    first, last, _ = _heaviest_run(counts - tolls)
-    sure = np.flatnonzero(counts > tolls + math.sqrt(2 * math.log(len(counts)) + 14) - _TOLL)
-    return int(sure.min(initial=first)), int(sure.max(initial=last))
+@kernel
+def _occupied(excess: Floats) -> tuple[int, int, float]:
+    """The first and last bin with rows: the heaviest run, and any bin that shows by itself.
 
-
-def _heaviest_run(values: Floats) -> tuple[int, int, float]:
-    running = np.concatenate([[0], np.cumsum(values)])
-    weights = running[1:] - np.minimum.accumulate(running[:-1])
-    last = int(weights.argmax())
-    return int(running[: last + 1].argmin()), last, float(weights[last])
+    Counts are in units of their noise, less their tolls. Also gives the weight of that run.
+    """
+    first, last, heaviest, start, weight = 0, 0, -np.inf, 0, 0.0
+    for at in range(len(excess)):
+        if weight <= 0:
+            start, weight = at, 0.0
+        weight += excess[at]
+        if weight > heaviest:
+            first, last, heaviest = start, at, weight
+    sure = math.sqrt(2 * math.log(len(excess)) + 14) - _TOLL
+    for at in range(len(excess)):
+        if excess[at] > sure:
+            first, last = min(first, at), max(last, at)
+    return first, last, heaviest
 
 
 def _checked(heard: list[Floats], width: int) -> Zoom:

@@ -17,7 +17,7 @@ from hushmine.jobs.clusters.nearest import distances_to
 from hushmine.jobs.clusters.pieces import Pieces
 from hushmine.jobs.clusters.preparation import Pool
 from hushmine.jobs.columns.exact import BOUND, digit_bits
-from hushmine.lanes import WIDTH, load, load_first, padded, splat, store, where_nan
+from hushmine.lanes import WIDTH, load, load_first, padded, rounded, splat, store, where_nan
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def _add_sums(
 ) -> None:
     columns, line = points.shape[1], totals.shape[1]
     stride = -(-columns // WIDTH) * WIDTH
-    encoded, zero, one = np.zeros(WIDTH, np.int64), splat(0.0), splat(1.0)
+    zero, one = splat(0.0), splat(1.0)
     for point in range(len(points)):
         if labels[point] < 0:
             continue
@@ -164,12 +164,11 @@ def _add_sums(
         for at in range(0, columns, WIDTH):
             rest = columns - at
             x = load_first(points, point * columns + at, rest) - load_first(origin, at, rest)
-            store(encoded, 0, where_nan(x, zero, x * load_first(units, at, rest)))
-            store(totals, start + at, load(totals, start + at) + load(encoded, 0))
+            encoded = rounded(where_nan(x, zero, x * load_first(units, at, rest)))
+            store(totals, start + at, load(totals, start + at) + encoded)
             if has_gaps:
-                store(encoded, 0, where_nan(x, one, zero))
                 gaps = start + stride + at
-                store(totals, gaps, load(totals, gaps) + load(encoded, 0))
+                store(totals, gaps, load(totals, gaps) + rounded(where_nan(x, one, zero)))
         totals[labels[point], line - 1] += 1
 
 

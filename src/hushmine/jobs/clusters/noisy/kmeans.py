@@ -25,6 +25,8 @@ Random = np.random.Generator
 # How far off a size may be by the next step, as a share of it.
 _AFTER_SPLIT, _AFTER_SEARCH, _WHILE_SETTLING, _WHILE_REFINING = 0.6, 0.3, 0.25, 0.08
 _PARTS_OF_A_PIECE = 8
+_SETTLED = 2e-3
+"""On a large table, a step that lowers SSE by less than this share is followed by the last."""
 
 
 def kmeans(pool: Pool, random: Random) -> Asking[Solution]:
@@ -57,19 +59,23 @@ def refine(
     """Lloyd's algorithm: each center, or each node of a tree, moves to the mean of its rows."""
     job, (partition, clusters, _), rounds = pool.job, start, schedule.refining(pool)
     doubt = drift * clusters.sizes + center_noise(pool, rounds[0].cost)
-    for number, round in enumerate(rounds, 1):
-        pool.joint.feedback.progress(f"Refining: step {number} of {len(rounds)}")
-        step = yield question(pool, partition, clusters, doubt, round)
+    steps = 0
+    while rounds:
+        steps += 1
+        pool.joint.feedback.progress(f"Refining: step {steps}")
+        step = yield question(pool, partition, clusters, doubt, rounds.pop(0))
         clusters, is_empty = step.pieces, _is_empty(step, job.min_cell, 0.8)
         doubt = np.hypot(step.size_noise, _WHILE_REFINING * clusters.sizes)
-        if is_empty.any() and number < len(rounds) - 1 and not (partition.is_tree or job.follows):
+        if is_empty.any() and len(rounds) > 1 and not (partition.is_tree or job.follows):
             clusters = _refilled(pool, clusters, is_empty, random)
             doubt = np.hypot(doubt, _AFTER_SPLIT * clusters.sizes)
+        elif rounds and pool.sample.rate and step.gain < _SETTLED * clusters.errors.sum():
+            rounds = [schedule.at_once(rounds)]
         means = pool.points_at(clusters.centers)
         if job.follows:  # Its clusters keep their numbers, so an empty one stays where it began.
             means[is_empty], is_empty = start.partition.centers[is_empty], is_empty & False
         partition = partition.moved_to(means, clusters.sizes)
-    return partition.keeping(~is_empty)[0], clusters.take(np.flatnonzero(~is_empty)), len(rounds)
+    return partition.keeping(~is_empty)[0], clusters.take(np.flatnonzero(~is_empty)), steps
 
 
 def from_given_centers(pool: Pool, random: Random) -> Asking[Solution]:

@@ -1,6 +1,7 @@
 """How a noisy job shares its budget among its steps, and how many rows each step reads."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,24 +14,42 @@ from hushmine.jobs.clusters.sample import ALL_ROWS
 # Of what the columns left. The rest goes to the final figures.
 _SURVEY_SHARE, _REFINE_SHARE = 0.45, 0.38
 _SURVEY_TOLERANCE, _REFINE_TOLERANCE = 0.15, 0.06
-_GROWTH = 2.4
-_MOST_GROWING, _SETTLING, _REFINING, _MOST_FROM_GIVEN = 7, 2, 4, 13
+_MOST_GROWING, _REFINING, _MOST_FROM_GIVEN = 7, 4, 13
 _LEAST_SIGNAL = 12
 """There are no more pieces than leave each this many times its noise, were it measured once."""
+
+
+class _Pace(NamedTuple):
+    pieces: int
+    """For each cluster."""
+    growth: float
+    settling: int
+    """Rounds after the pieces have stopped growing in number."""
+    rows: int
+    signal: int
+    """A sample gives each piece at least so many rows, and so many times its noise."""
+
+
+_THOROUGH = _Pace(pieces=4, growth=2.4, settling=2, rows=100, signal=8)
+# A pass over a large and wide table takes long, and with many columns pieces settle sooner.
+_BRISK = _Pace(pieces=3, growth=4, settling=1, rows=60, signal=5)
+_WIDE = 8
 
 
 def surveying(pool: Pool) -> list[tuple[int, Round]]:
     """Each round with its number of pieces. Later ones have more, and so cost more."""
     k, budget = pool.job.k, _SURVEY_SHARE * pool.joint.accountant.left
-    most = min(4 * k + 8, max(limits.MAX_CENTER_VALUES // pool.space.width, k + 1))
+    pace = _BRISK if pool.sample.rate and pool.space.width >= _WIDE else _THOROUGH
+    most = min(pace.pieces * k + 8, max(limits.MAX_CENTER_VALUES // pool.space.width, k + 1))
     target = int(np.clip(pool.count / _LEAST_SIGNAL / center_noise(pool, 2 * budget), k + 1, most))
-    growing = min(math.ceil(math.log(target, _GROWTH)), _MOST_GROWING)
-    powers = np.arange(1, growing + _SETTLING + 1) / growing
+    growing = min(math.ceil(math.log(target, pace.growth)), _MOST_GROWING)
+    settling = pace.settling if target == most else _THOROUGH.settling
+    powers = np.arange(1, growing + settling + 1) / growing
     numbers = np.minimum(np.ceil(target**powers), target).astype(int)
     shares = numbers**0.8
-    shares[-1] *= 2
+    shares[-1] *= settling
     return [
-        (number, Round(cost, _tiers(pool, number, cost, 100, 8), _SURVEY_TOLERANCE))
+        (number, Round(cost, _tiers(pool, number, cost, pace.rows, pace.signal), _SURVEY_TOLERANCE))
         for number, cost in zip(numbers.tolist(), _costs(budget, shares), strict=True)
     ]
 
@@ -44,8 +63,13 @@ def refining(pool: Pool) -> list[Round]:
         signal = pool.count / job.k / center_noise(pool, budget)
         steps = int(np.clip(math.sqrt(signal) + 1, _REFINING + 1, _MOST_FROM_GIVEN))
     costs = _costs(budget, np.linspace(1, 2.5, min(steps, job.max_iterations or steps)))
-    tiers = [*(_tiers(pool, job.k, cost, 500, 25) for cost in costs[:-1]), ALL_ROWS]
+    tiers = [*(_tiers(pool, job.k, cost, 400, 16) for cost in costs[:-1]), ALL_ROWS]
     return [Round(cost, part, _REFINE_TOLERANCE) for cost, part in zip(costs, tiers, strict=True)]
+
+
+def at_once(rounds: list[Round]) -> Round:
+    """The last round, with the budget of them all."""
+    return rounds[-1]._replace(cost=sum(round.cost for round in rounds))
 
 
 def _costs(budget: float, shares: Floats) -> list[float]:

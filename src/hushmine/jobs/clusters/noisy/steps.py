@@ -124,6 +124,14 @@ class Step:
         )
 
     @property
+    def gain(self) -> float:
+        """How much the SSE falls as the centers move, but for noise and the luck of a sample."""
+        pieces = self.pieces
+        moved = np.square(self.question.radii) * np.square(self.moves[0]).sum(axis=1)
+        luck = pieces.variances.sum() * (1 / self.share - 1)
+        return float(pieces.sizes @ (moved - pieces.noise) - luck)
+
+    @property
     def size_noise(self) -> Floats:
         return self.rows[1] / self.share
 
