@@ -53,8 +53,12 @@ READINGS = {
     "Invoice;Item;Menge / 1;tea;0,5 / 1;jam; / 2;tea;1 / 2;jam;0,0 / C3;jam;(1)": TWO,
     **{f"{top} / tea,jam / tea": TWO for top in ("Till export / (blank)", "Till export")},
     "Verkäufe / (blank) / tea,jam / tea": TWO,
+    "North shop / (blank) / Tea,Jam / Tea": [["Jam", "Tea"], ["Tea"]],
+    "order,item,Quantity (kg) / 1,tea,2 / 1,jam,1 / 2,tea,1 / 2,jam,0": TWO,
     **{f"tea,jam / tea / {last}": TWO for last in ("Total,2", "Total: 2 baskets", "(2 rows)")},
     "TID,Items / 1,tea,jam / TID,Items / 2,tea": TWO,
+    "Bought, / Item 1,Item 2 / tea,jam / tea,": TWO,
+    "Bon,tea,jam / 1.0,1.0,1.0 / 2.0,1.0,0.0 / 3.0,0.0,1.0": THREE,
     # Keys before the items.
     "Bon,Waren / 1,tea,jam / 2,tea": TWO,
     "2024-01-05,R17,tea,jam / 2024-01-05,R23,tea": TWO,
@@ -168,6 +172,15 @@ def test_what_is_left_out_is_told(tmp_path):
     assert "left out 1 row of totals" in account(read_baskets, path, layout="table")
     path = file(tmp_path, "knee,age / partial,70 / partial,61 / total,66")
     assert baskets(path, layout="table")[-1] == ["age=66", "knee=total"]
+
+
+def test_one_stray_cell_does_not_make_a_table_a_list(tmp_path):
+    rows = ["sex,site,smoker", "f,north; moved,no", *["f,north,no", "m,south,yes"] * 4]
+    assert baskets(file(tmp_path, " / ".join(rows)))[1] == ["sex=f", "site=north", "smoker=no"]
+
+
+def test_items_that_look_alike_are_pointed_out(tmp_path):
+    assert "'tea.' and 'tea'" in account(read_baskets, file(tmp_path, "tea,jam / Tea."))
 
 
 def test_keys_merged_down_a_workbook(tmp_path):

@@ -1,5 +1,7 @@
 """A chunk's column as items, as levels or as numbers. No value is an error here."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -10,7 +12,8 @@ from hushmine.sources.numbers import Mark, parse, present
 from hushmine.sources.options import ReadOptions
 from hushmine.text import value_name
 
-_GAPS = NO_NAME | {"."}
+_GAPS = NO_NAME | {".", "n/a", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"}
+_WITH_EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE][-+]\d\d?")
 
 
 def numbered(text: pl.Series) -> tuple[Array, list[str]]:
@@ -44,8 +47,7 @@ def levels_in(column: pl.Series, options: ReadOptions) -> tuple[Array, list[str]
     if options.decimal == ",":
         dotted = pl.Series(written, dtype=pl.String).str.replace(r"^(-?\d+),(\d+)$", "${1}.${2}")
         written = dotted.to_list()
-    if column.dtype.is_float():
-        written = [value_name(float(name)) if "e" in name else name for name in written]
+    written = [value_name(float(n)) if _WITH_EXPONENT.fullmatch(n) else n for n in written]
     places: dict[str, int] = {}
     names = map(value_name, written)
     table = [-1 if name in gaps else places.setdefault(name, len(places)) for name in names]

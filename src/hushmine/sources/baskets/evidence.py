@@ -39,7 +39,7 @@ DATE = re.compile(
     r"(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?([/.-])(?:\d\d?|[A-Za-z]{3})\1\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?:\d\d)(?:$|[T :])"
 )
-_BIT = re.compile(r"[01](?:[.,]0+)?")
+_BIT = re.compile(r"[01](?:[.,]0+)?(?:[eE]\+0+)?")
 _GRID_CELLS = 100_000
 # So many different values in so many rows are no coincidence.
 MANY_ROWS = 20
@@ -54,8 +54,8 @@ def is_item_name(name: str) -> bool:
 
 
 def form_of(cell: str) -> str:
-    """The same for 17 and 204, and for T1 and T22."""
-    return re.sub("[0-9]+", "0", cell)
+    """The same for 17 and 204.0, and for T1 and T22."""
+    return re.sub("[0-9]+", "0", cell.removesuffix(".0"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,16 +111,21 @@ class Column:
     def repeats(self) -> bool:
         return len(self.values) < filled(list(self.cells))
 
-    @property
+    @cached_property
     def is_serial(self) -> bool:
         """Whether the values differ only in a whole number, as keys do."""
-        forms = set(map(form_of, self.values))
-        return len(forms) == 1 and "0" in min(forms) and min(forms) not in ("0.0", "0,0")
+        form = form_of(min(self.values, default=""))
+        is_whole = "0" in form and form not in ("0.0", "0,0")
+        return is_whole and all(form_of(value) == form for value in self.values)
 
     @property
     def numbers(self) -> list[int]:
         """The last number in each cell of a serial column."""
-        return [int(re.findall("[0-9]{1,18}", cell)[-1]) for cell in self.cells if cell]
+        return [
+            int(re.findall("[0-9]{1,18}", cell.removesuffix(".0"))[-1])
+            for cell in self.cells
+            if cell
+        ]
 
     @property
     def rises(self) -> bool:
@@ -161,6 +166,8 @@ class Glimpse:
     is_whole: bool = False
     """Whether the source has no more rows than these."""
     totals: Grid = field(default_factory=list)
+    typed_lists: list[str] = field(default_factory=list)
+    """The columns that the format itself holds as lists."""
 
     @cached_property
     def width(self) -> int:
@@ -192,20 +199,20 @@ def glimpse(source: Source) -> Glimpse:
         is_whole = len(written) == len(sample)
         header = names = source.names
         is_titled = False
+        typed_lists = [column.name for column in sample if column.dtype in (pl.List, pl.Array)]
     else:
         head, options = source.first.head, source.options
         top = top_of(source.first, options.header, options.skip_rows, options.units_rows)
         written, is_whole, header = head[top.start :], len(head) < HEAD_ROWS, top.names or []
+        typed_lists = []
         renames = {canonical(old): new for old, new in source.options.rename}
         names = [renames.get(canonical(name), name) for name in header]
         # A first row that is merely short is a small basket, not a title.
-        is_titled = (
-            options.skip_rows is None
-            and any(map(any, head[: top.titles]))
-            and any(head[top.titles - 1])
-        )
+        above = [row[0].lower() for row in head[: top.titles] if any(row)]
+        is_remark = all(cell.startswith(("#", "%", "sep=")) for cell in above)
+        is_titled = options.skip_rows is None and not is_remark and any(head[top.titles - 1])
     rows = cleared(written, header, source)
-    labels = total_labels({cell for row in rows for cell in row})
+    labels = total_labels(set().union(*rows))
     data = [row for row in rows if not _is_total(row, labels)] if labels else rows
     if is_whole and len(data) > 3 and _is_unlabelled_total(data):
         data = data[:-1]
@@ -215,6 +222,7 @@ def glimpse(source: Source) -> Glimpse:
         is_titled,
         is_whole and len(source.sheets) == 1,
         totals=[row for row in rows if _is_total(row, labels)] if labels else [],
+        typed_lists=typed_lists,
     )
 
 
@@ -246,14 +254,6 @@ def _is_unlabelled_total(rows: Grid) -> bool:
     *above, last = rows
     is_figures = all(looks_numeric(cell) for cell in last[1:])
     return not last[0] and is_figures and len(last) > 2 and all(row[0] for row in above)
-
-
-def list_typed(source: Source) -> list[str]:
-    """The columns that the format itself holds as lists."""
-    if source.first.columns is None:
-        return []
-    source.name_columns()
-    return [column.name for column in source.sample() if column.dtype in (pl.List, pl.Array)]
 
 
 def wanted(columns: list[Column], source: Source) -> list[Column]:

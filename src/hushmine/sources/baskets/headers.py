@@ -56,7 +56,7 @@ def _is_among_values(column: Column) -> bool:
         is_key = form_of(name) == form_of(min(column.values)) and column.is_serial
         if is_key or (DATE.match(name) and column.is_dates):
             return True
-    mark = lists.separator_of({*column.values, name}, "beside")
+    mark = lists.separator_of([*column.cells, name], "beside")
     if mark is None:
         return False
     parts = {part.strip() for value in column.values for part in value.split(mark)}

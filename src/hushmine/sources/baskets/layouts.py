@@ -12,7 +12,6 @@ from hushmine.sources.baskets.evidence import (
     Glimpse,
     is_item_name,
     is_key_name,
-    list_typed,
     wanted,
 )
 from hushmine.sources.baskets.onehot import is_one_hot, item_columns
@@ -30,7 +29,7 @@ _LONG_WIDTH = 12
 
 
 def guess_layout(source: Source, seen: Glimpse) -> Layout | None:
-    if list_typed(source):
+    if seen.typed_lists:
         return "basket"
     names = seen.names
     if names and not seen.rows and any(map(is_key_name, names)) and any(map(is_item_name, names)):
@@ -64,7 +63,7 @@ def guess_layout(source: Source, seen: Glimpse) -> Layout | None:
 def rather_baskets(source: Source, seen: Glimpse) -> bool:
     """For a source that could be either: measurements make it a table, unless it lists items."""
     layout = guess_layout(source, seen)
-    if list_typed(source):
+    if seen.typed_lists:
         return True
     cells = [cell for row in seen.rows for cell in row if cell]
     measured = [column for column in wanted(seen.columns, source) if column.is_measurement]
@@ -135,7 +134,7 @@ def list_columns(source: Source, seen: Glimpse) -> dict[str, str]:
     for column in columns:
         is_only = len(columns) == 1 or (named == [column] and not column.is_numeric)
         if is_only or not is_personal(column.name):
-            mark = lists.separator_of(column.values, "only" if is_only else "beside")
+            mark = lists.separator_of(column.cells, "only" if is_only else "beside")
             if mark:
                 found[column.name] = mark
     is_padded = len(columns) > len(found) and lines.numbered_stem(seen.names or []) is not None
@@ -154,7 +153,7 @@ def _is_named_long(source: Source, seen: Glimpse) -> bool:
     is_joined = any(not key.is_distinct and len(key.cells) > 1 for key in of_baskets or keys)
     if is_joined:
         # A person's visits, each with a list of its own, are baskets already.
-        return bool(of_baskets) or not lists.separator_of(items[0].values, "long")
+        return bool(of_baskets) or not lists.separator_of(items[0].cells, "long")
     if list_columns(source, seen):
         return False
     others = [

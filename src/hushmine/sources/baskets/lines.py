@@ -2,6 +2,9 @@
 
 import html
 import re
+from collections import Counter
+from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 from hushmine.errors import InputError
@@ -50,11 +53,11 @@ def top_of(sheet: Sheet, source: Source, header: bool | None) -> Top:
     while rows and not any(rows[0]):
         titles, rows = titles + 1, rows[1:]
     if rows and header is None:
-        below = [row for row in cleared(rows[1:], rows[0], source) if not is_footer(row)]
+        below = _less_footer(cleared(rows[1:], rows[0], source))
         header = _is_header(rows[0], below, rows[1:], source)
     names = rows[0] if header and rows else None
     rows = cleared(rows[names is not None :], names, source)
-    return Top(titles, names, [*rows[:-3], *(row for row in rows[-3:] if not is_footer(row))])
+    return Top(titles, names, _less_footer(rows))
 
 
 def _title_rows(head: Grid) -> int:
@@ -67,6 +70,11 @@ def _title_rows(head: Grid) -> int:
     gap = next((place for place in range(start, len(head)) if not any(head[place])), 0)
     if 0 < gap - start <= _TITLE_ROWS and _is_title(head[start:gap], head[gap + 1 :]):
         return gap + 1
+    for place in range(start + 1, min(start + 3, len(head) - 1)):
+        if is_item_name(numbered_stem(head[place]) or "") and is_known_header(
+            head[place], head[place + 1 :]
+        ):
+            return place
     while _is_heading(head[start : start + 1], head[start + 1 :]):
         start += 1
     return start
@@ -83,8 +91,12 @@ def _is_title(block: Grid, rest: Grid) -> bool:
         if ":" in line or len(row[0].split()) > 2 or _TITLE_WORDS.search(line):
             return True
     is_lone_gap = all(map(any, rest[:-1])) and all(filled(row) == 1 for row in block)
-    stands_out = not any(cell[0].isupper() for cell in below) and prose[0][0].isupper()
-    return is_lone_gap and (stands_out or (len(rest) >= 10 and " " in prose[0]))
+    is_phrase = " " in prose[0] and (len(rest) >= 10 or prose[0][0].isupper())
+    return is_lone_gap and (is_phrase or _stands_out(prose[0], below))
+
+
+def _stands_out(cell: str, items: set[str]) -> bool:
+    return cell[0].isupper() and not any(item[0].isupper() for item in items)
 
 
 def _is_heading(first: Grid, rest: Grid) -> bool:
@@ -108,14 +120,15 @@ def numbered_stem(names: list[str]) -> str | None:
 def is_known_header(row: list[str], below: Grid) -> bool:
     """Whether the names themselves show that this is no basket."""
     names = row[: reach(row)]
-    values = {cell.lower() for other in below for cell in other[1:] or other} - {""}
-    if not below:
-        return False
-    if (stem := numbered_stem(names)) is not None:
+    stem = numbered_stem(names)
+    known = all(is_item_name(name) or is_key_name(name) for name in names if name)
+    if not below or not (known or stem is not None):
+        return is_item_name(stem or "")
+    values = set(map(str.lower, set().union(*(other[1:] or other for other in below)))) - {""}
+    if stem is not None:
         alike = any(value.rstrip("0123456789") == stem for value in values)
         return not alike and len(names) >= max(map(reach, below))
-    known = all(is_item_name(name) or is_key_name(name) for name in names if name)
-    return known and values.isdisjoint(name.lower() for name in names)
+    return values.isdisjoint(name.lower() for name in names)
 
 
 def _is_header(row: list[str], below: Grid, written: Grid, source: Source) -> bool:
@@ -123,8 +136,8 @@ def _is_header(row: list[str], below: Grid, written: Grid, source: Source) -> bo
         return lists.first_opened(row) is None
     if is_known_header(row, below):
         return True
-    values = {cell for other in below for cell in other} - {""}
-    if len(below) < 2 or not values.isdisjoint(row):
+    values = set().union(*below) - {""}
+    if len(below) < 2 or row in written or not values.isdisjoint(row):
         return False
     for name, cells in zip(row, zip(*below, strict=False), strict=False):
         column = Column(name, cells)
@@ -138,14 +151,14 @@ def _is_header(row: list[str], below: Grid, written: Grid, source: Source) -> bo
     items = [cell for other in below for cell in other if cell]
     is_odd = len(items) >= max(MANY_ROWS, 4 * len(values)) and len(items) > len(below)
     is_full = filled(row) >= max(2, *map(reach, below))
-    if row not in written and is_full and (is_padded or is_odd):
+    if is_full and (is_padded or is_odd):
         if source.options.layout is None:
             raise InputError(
                 f"{source.name}: nothing in the first row comes again, so it may be a header or a "
                 "basket. Give --header or --no-header, with --layout basket."
             )
         source.reading.warnings.append("if the first row is no basket, use --header")
-    elif row not in written and filled(row) == 1 and (is_odd or not all(map(any, written[:1]))):
+    elif filled(row) == 1 and (is_odd or not any(written[0]) or _stands_out(max(row), values)):
         source.reading.warnings.append(f"if {quoted(max(row))} is a title, use --header")
     return False
 
@@ -181,8 +194,8 @@ def _is_named_key(name: str) -> bool:
 
 def _is_no_item(first: Column, rest: Grid) -> bool | None:
     """None if both readings survive."""
-    items = [cell for row in rest for cell in row if cell]
-    others, height = set(items), len(rest)
+    others, height = set().union(*rest) - {""}, len(rest)
+    items = sum(map(filled, rest))
     sizes = [str(filled(row)) for row in rest]
     if first.is_dates:
         return True
@@ -190,14 +203,14 @@ def _is_no_item(first: Column, rest: Grid) -> bool | None:
         return False
     is_apart = first.values.isdisjoint(others)
     if not first.is_serial:
-        is_name = first.is_distinct and is_apart and 2 * len(others) <= len(items) and height > 3
+        is_name = first.is_distinct and is_apart and 2 * len(others) <= items and height > 3
         return is_name and (height >= 10 or None)
     form = form_of(first.cells[0])
     if form in map(form_of, others):
         # Among items of its own form, only a long count is no coincidence.
         if height >= MANY_ROWS and (first.counts_up or list(first.cells) == sizes):
             return len(first.values) > 1
-        is_odd = is_apart and first.is_distinct and len(others) < len(items)
+        is_odd = is_apart and first.is_distinct and len(others) < items
         return None if is_odd or (first.counts_up and height > 4) else False
     if first.is_distinct:
         stem = words(form.rstrip("0"))
@@ -210,32 +223,42 @@ def _is_no_item(first: Column, rest: Grid) -> bool | None:
 
 def objection(rows: Grid) -> str | None:
     """Why these are probably not lists of items, and what to do about it."""
-    items = [cell for row in rows for cell in row if cell]
-    if 2 * sum(item.lower() in _FLAGS for item in items) > len(items):
+    items = Counter(chain.from_iterable(rows))
+    del items[""]
+    if 2 * sum(items[item] for item in items if item.lower() in _FLAGS) > items.total():
         return (
-            "its commonest items would be yes and no. Give --layout onehot or table, with --header"
+            "its commonest items would be yes and no. Give --layout onehot or table, and --header"
         )
     if dialects.has_amounts(items):
         return (
             "items such as jam=2 would keep their amounts. If it is in Orange's format, "
             "give its name the ending .basket"
         )
-    odd = [item for item in items if _INSIDE.search(html.unescape(item))]
-    firsts = [row[0] for row in rows if row and re.match(r"[^\s,]*[0-9],\D", row[0])]
-    if 5 * len(odd) > len(items) or 2 * len(firsts) > len(rows):
+    odd = [item for item in items if not item.isalnum() and _INSIDE.search(html.unescape(item))]
+    firsts = [
+        row[0] for row in rows if row and "," in row[0] and re.match(r"[^\s,]*[0-9],\D", row[0])
+    ]
+    if 5 * sum(items[item] for item in odd) > items.total() or 2 * len(firsts) > len(rows):
         return (
             f"items such as {quoted((odd or firsts)[0])} would hold brackets or separators. "
             "Check --delimiter, or give --item-separator"
         )
     lasts = Column("", tuple(row[reach(row) - 1] for row in rows if filled(row) > 1))
-    if len(lasts.cells) == len(rows) > 2:
-        forms = {form_of(cell) for row in rows for cell in row[: reach(row) - 1]}
-        is_key = lasts.is_serial and lasts.is_distinct and form_of(lasts.cells[0]) not in forms
-        if lasts.is_dates or is_key:
-            return (
-                f"each row ends with a date or a key, such as {quoted(lasts.cells[0])}. Move it to "
-                "the front, or name the items' columns with --columns"
-            )
-    if all(filled(row) < 2 for row in rows) and (mark := lists.doubtful_separator(set(items))):
+    if len(lasts.cells) == len(rows) > 2 and (lasts.is_dates or _is_key_among(lasts, items)):
+        return (
+            f"each row ends with a date or a key, such as {quoted(lasts.cells[0])}. Move it to "
+            "the front, or name the items' columns with --columns"
+        )
+    if not lasts.cells and (mark := lists.doubtful_separator(items)):
         return f"no basket would have two items. If need be, give --item-separator {mark!r}"
     return None
+
+
+def _is_key_among(column: Column, items: Collection[str]) -> bool:
+    if not (column.is_distinct and column.is_serial):
+        return False
+    return form_of(column.cells[0]) not in map(form_of, set(items) - column.values)
+
+
+def _less_footer(rows: Grid) -> Grid:
+    return [*rows[:-3], *(row for row in rows[-3:] if not is_footer(row))]

@@ -36,8 +36,9 @@ def is_bracketed(values: Collection[str]) -> bool:
     return not any(map(_DICTIONARY.search, values))
 
 
-def separator_of(values: Collection[str], role: Role) -> str | None:
-    """What stands between the items, if these different cells are lists."""
+def separator_of(cells: Collection[str], role: Role) -> str | None:
+    """What stands between the items, if these cells are lists."""
+    values = set(cells) - {""}
     if is_bracketed(values):
         inside = "".join(re.sub(_QUOTED, "", value) for value in values)
         if re.fullmatch(r"[\d\s\[\]]*\d \s*\d[\d\s\[\]]*", inside):  # As NumPy prints numbers.
@@ -46,8 +47,12 @@ def separator_of(values: Collection[str], role: Role) -> str | None:
     if role != "only" and all(map(_NUMBER.fullmatch, values)):
         return None
     for mark in _SEPARATORS:
-        share = sum(mark in value for value in values) / max(1, len(values))
-        if share and _is_separator(mark, share, values, role):
+        having = sum(mark in value for value in values)
+        # One stray cell makes no column a list.
+        is_usual = having > 2 or (having and 4 * sum(mark in cell for cell in cells) >= len(cells))
+        if (is_usual or (having and role == "only")) and _is_separator(
+            mark, having / len(values), values, role
+        ):
             return mark
     is_spaced = any(" " in value for value in values)
     are_codes = all(re.fullmatch(r"\S*\d\S*(?: +\S*\d\S*)*", value) for value in values)

@@ -15,9 +15,9 @@ from hushmine.text import listed
 
 _SUBTOTAL = re.compile(r"(?:sub-? ?)?total|summe|gesamt", re.IGNORECASE)
 _QUANTITY = re.compile(
-    r"(?:(?:order|ordered|item|line|sales?|sold|product|purchased?) ?)?"
-    r"(?:quantity|qty|qnty|quant|units|pieces|pcs|menge|anzahl|quantit[ée]|qt[ée]|cantidad|aantal)"
-    r"(?: ?(?:ordered|sold|purchased))?"
+    r"(?:(?:order|ordered|item|line|sales?|sold|product|purchased?|total|net) ?)?"
+    r"(?:quantity|qty|qnty|units|pieces|pcs|count|menge|anzahl|quantit[ée]|qt[ée]|cantidad|aantal)"
+    r"(?: ?(?:ordered|sold|purchased))?(?: ?[(\[].*)?"
 )
 
 
@@ -28,7 +28,7 @@ def plan_long(source: Source, seen: Glimpse) -> BasketPlan:
     by, item = _key_and_item(source, dates)
     facts.append(f"layout long: baskets by {listed(by)}, items in {item}")
 
-    separator = lists.separator_of(columns[item].values, "long")
+    separator = lists.separator_of(columns[item].cells, "long")
     if options.item_separator is not None:
         separator = lists.given_separator(options.item_separator)
     if separator:
@@ -102,6 +102,9 @@ def _quantity(source: Source, others: list[Column]) -> str | None:
     numeric = [column for column in others if column.is_numeric or column.is_measurement]
     if named := _matching(_QUANTITY, [column.name for column in numeric]):
         return named[0]
+    for column in numeric:
+        if words(column.name) == "amount" and all(v.lstrip("-").isdigit() for v in column.values):
+            return column.name
     for column in numeric:
         negative = sum(cell.startswith(("-", "(", "\u2212")) for cell in column.cells)
         if 0 < 2 * negative < len(column.cells):

@@ -7,7 +7,7 @@ import msgspec
 
 from hushmine.errors import InputError
 from hushmine.sources.baskets import dialects, layouts, lines, lists, onehot
-from hushmine.sources.baskets.evidence import Glimpse, glimpse, is_key_name, list_typed, wanted
+from hushmine.sources.baskets.evidence import Glimpse, glimpse, is_key_name, wanted
 from hushmine.sources.baskets.headers import settled_glimpse
 from hushmine.sources.baskets.long_plan import plan_long
 from hushmine.sources.baskets.plan import BasketPlan
@@ -25,7 +25,8 @@ def plan_baskets(source: Source) -> BasketPlan:
         raise InputError(
             f"It is not plain how {source.name} holds its baskets{nameless}. Give --layout basket "
             "(a row lists items), --layout long with --by and --item (a row for each item), "
-            "--layout onehot (a column for each item), or --layout table (categories)."
+            "--layout onehot (a column for each item), or --layout table (categories). "
+            "Check --delimiter too."
         )
     if layout in (None, "basket"):
         source.reading.facts.append("layout basket: each row lists one basket's items")
@@ -68,8 +69,8 @@ def _named(source: Source, seen: Glimpse) -> Glimpse:
 def _lists(source: Source, seen: Glimpse) -> BasketPlan | None:
     """For items in named columns: lists in cells, or an item in each cell."""
     options, is_typed = source.options, source.first.columns is not None
-    if typed := list_typed(source):
-        return BasketPlan("basket", _chosen(source, typed))
+    if seen.typed_lists:
+        return BasketPlan("basket", _chosen(source, seen.typed_lists))
     is_chosen = bool(options.columns or options.exclude)
     if not is_typed and not is_chosen:
         is_lines = options.skip_fields is not None or _is_orange(source) or _is_spmf(source)

@@ -1,6 +1,7 @@
 """One number for each of a member's items, across its spellings, aliases and chunks."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -75,6 +76,8 @@ def vocabulary_of(
     else:
         found = _merged(written, keys, marks, ignored, options, reading)
     _check_lengths(found, reading.name)
+    if twins := _near_twins(found.keys):
+        reading.warnings.append(f"if these are one item each, use --aliases: {listed(twins)}")
     for word in known.intersection(_PLACEHOLDERS) - ignored.keys():
         if word in found.keys:
             shown = found.spellings[found.keys.index(word)]
@@ -133,6 +136,16 @@ def _merged(
     if left_out := [f"{name} ({count:,} times)" for name, count in dropped.items() if name]:
         reading.facts.append(f"not counted as items: {listed(left_out)}")
     return Vocabulary(list(order), [best[number] for number in range(len(order))], numbers)
+
+
+def _near_twins(keys: list[str]) -> list[str]:
+    """Items that differ only by a final point, or by the width of their letters."""
+    joined = "\n".join([*keys, ""])
+    if joined.isascii() and ".\n" not in joined:
+        return []
+    known = set(keys)
+    plain = ((key, unicodedata.normalize("NFKC", key).removesuffix(".")) for key in keys)
+    return [f"{key!r} and {twin!r}" for key, twin in plain if twin != key and twin in known]
 
 
 def _check_lengths(found: Vocabulary, origin: str) -> None:
