@@ -243,6 +243,8 @@ class Reread(NamedTuple):
     """For each part, a hash of each basket's person, or `NO_KEY`."""
     left_out: Mapping[str, int]
     """Rows, by cause."""
+    joins_rows: bool
+    """Whether a basket is made of several rows."""
 
 
 @dataclass(frozen=True)
@@ -263,9 +265,12 @@ class Baskets:
     """Its other columns, which a selection may name only as the person."""
     item_columns: tuple[str, ...] = ()
     blanks: Mapping[str, int] = field(default_factory=dict, repr=False)
-    """How many cells of each of `item_columns` say neither yes nor no."""
+    """How many cells of each of `item_columns` say neither yes nor no, before any selection."""
     numbers: Mapping[str, int] = field(default_factory=dict, repr=False)
     """Of a table: how many different numbers each column holds."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """Baskets that a selection left out, by cause. Under `person`, this and `blanks` are empty,
+    since one person could move them by any amount."""
     reread: Callable[[RowChoice], Reread] | None = field(default=None, repr=False, compare=False)
     """Few jobs need the other columns, so those read the source again."""
 

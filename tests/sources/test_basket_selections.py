@@ -90,6 +90,14 @@ def test_each_person_keeps_the_same_few_baskets_in_any_layout(tmp_path, orders, 
         assert not Counter(map(tuple, found)) - own
 
 
+@pytest.mark.parametrize("layout", ["long", "lists"])
+def test_what_is_left_out_is_counted_in_baskets_and_never_under_person(tmp_path, orders, layout):
+    read, _ = read_baskets(written(orders, layout, tmp_path)[0])
+    selection = build(Selection, where=["country = Peru"])
+    assert select_baskets(read, selection).left_out["where"] == sum(orders.country != "Peru")
+    assert not select_baskets(read, selection.but(person="customer_id")).left_out
+
+
 def test_one_persons_rows_change_no_other_persons_baskets(tmp_path):
     rows = [f"{order},{order % 7},i{order % 5}" for order in range(60)]
     # The last person's rows also fall into other people's orders.

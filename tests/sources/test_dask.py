@@ -10,11 +10,24 @@ import pytest
 from distributed import Client, LocalCluster
 
 from hushmine.errors import InputError
-from hushmine.sources import read_table
+from hushmine.selection import Selection
+from hushmine.selection.baskets import select_baskets
+from hushmine.settings import build
+from hushmine.sources import ReadOptions, read_baskets, read_table
 from hushmine.sources.formats.textfile import TextFile
 from hushmine.sources.shards import workers
 from tests.sources import samples
-from tests.sources.reading import baskets, columns_of, ids_of, refusal, rows_of, saved, table, typed
+from tests.sources.reading import (
+    baskets,
+    baskets_of,
+    columns_of,
+    ids_of,
+    refusal,
+    rows_of,
+    saved,
+    table,
+    typed,
+)
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +180,20 @@ def test_without_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, workers.__name__)
     assert 'pip install ".[dask]"' in refusal(read_table, saved(tmp_path, "1,2\n"), scheduler="x")
+
+
+@pytest.mark.parametrize("items", ["{0}", "{0}|jam"])
+def test_a_selection_of_baskets(tmp_path, scheduler, items):
+    keys = range(900) if "|" in items else [row // 3 for row in range(900)]
+    rows = [
+        f"{key},{key % 70},{key % 90},{items.format('abcde'[row % 5])}"
+        for row, key in enumerate(keys)
+    ]
+    path = saved(tmp_path, "\n".join(["order,customer,age,item", *rows]))
+    selection = build(Selection, where=["age > 9"], bands=["age=40"], person="customer")
+    here, there = (
+        baskets_of(select_baskets(read_baskets(path, ReadOptions(scheduler=at))[0], selection))
+        for at in (None, scheduler)
+    )
+    assert len(here) == 70
+    assert sorted(here) == sorted(there)

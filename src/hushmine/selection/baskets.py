@@ -43,7 +43,17 @@ def select_baskets(
     if causes:
         used = f"{chosen.count:,} of {counted(baskets.count, 'basket')}"
         note(f"{baskets.name} uses {used}: {'; '.join(causes)}.")
-    return chosen
+    chosen = replace(chosen, columns=baskets.columns, item_columns=baskets.item_columns)
+    if selection.person:
+        return chosen
+    return replace(chosen, blanks=baskets.blanks, left_out=_left_out(baskets, found, selection))
+
+
+def _left_out(baskets: Baskets, found: Reread, selection: Selection) -> dict[str, int]:
+    if not found.joins_rows:
+        return {cause: found.left_out.get(cause, 0) for cause in ("where", "missing")}
+    # A basket of many rows is gone once all of them are, for whatever mix of causes.
+    return {"where" if selection.where else "missing": baskets.count - found.baskets.count}
 
 
 def select_items(baskets: Baskets, selection: Selection) -> Baskets:
