@@ -229,6 +229,17 @@ def unless_above(typing: Any, lanes: Any, limit: Any, kept: Any) -> Any:
 
 
 @_operation
+def where_set(typing: Any, flags: Any, kept: Any) -> Any:
+    """`kept`, with zero in each lane whose bit is not set in the `WIDTH` bits of `flags`."""
+
+    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        is_set = builder.bitcast(given[0], ir.VectorType(ir.IntType(1), WIDTH))
+        return builder.select(is_set, given[1], ir.Constant(given[1].type, None))
+
+    return kept(types.uint16, kept), lower
+
+
+@_operation
 def total(typing: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
         is_float = isinstance(lanes.dtype, types.Float)

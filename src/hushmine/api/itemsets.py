@@ -133,7 +133,7 @@ class _Mined:
         return Listing(self.result.job, self.result.found, as_text=as_text)
 
     def _columns(self, listing: "Listing", sets: dict[str, Any], extended: bool) -> dict[str, Any]:
-        ours = sets | listing.figures(p_values=extended)
+        ours = sets | listing.figures(inference=extended)
         # The share of baskets with no missing value, and a basket cannot have one.
         ours["representativity"] = np.ones(len(self))
         theirs = {name: ours.pop(own) for own, name in self._MLXTEND_COLUMNS.items()}
@@ -142,8 +142,8 @@ class _Mined:
 
     def _asking(self, **changes: Any) -> Result[ItemsetJob, Itemsets]:
         """Another view of the same counts. The members' signatures cover only the original job."""
-        job, known = self.result.job.but(**changes), self.result.found
-        found = Itemsets.chosen_from(job, known.lattice, known.keys, known.spellings)
+        job = self.result.job.but(**changes)
+        found = self.result.found.chosen_again(job)
         for note in found.notes:
             LOGGED.note(note)
         return replace(self.result, job=job, found=found, attestation=None)

@@ -6,10 +6,15 @@ import polars as pl
 
 from hushmine.text import printable
 
-_COLUMNS = ("items", "antecedents", "consequents", "count", "support", "confidence", "lift")
+_COLUMNS = (
+    *("items", "antecedents", "consequents", "count", "margin", "support", "confidence", "lift"),
+    "doubtful",
+)
 
 
 def as_html(caption: str, head: pl.DataFrame, total: int) -> str:
+    if not head["margin"].sum():
+        head = head.drop("margin", "doubtful")
     head = head.select([name for name in _COLUMNS if name in head.columns])
     header = "".join(f"<th>{name}</th>" for name in head.columns)
     body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in head.iter_rows())
@@ -22,6 +27,8 @@ def as_html(caption: str, head: pl.DataFrame, total: int) -> str:
 
 
 def _cell(value: str | float) -> str:
+    if isinstance(value, bool):
+        return f"<td>{'?' * value}</td>"
     if isinstance(value, str):
         # The class keeps MathJax from reading a name such as "$5 off $20" as a formula.
         text = escape(printable(value))

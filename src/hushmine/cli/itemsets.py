@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from hushmine.api.itemsets import read_item_list
 from hushmine.cli.job import JobRequest, job_options
 from hushmine.cli.options import F, SectionedCommand, option, stacked
 from hushmine.cli.reading import basket_options
@@ -32,7 +33,21 @@ if TYPE_CHECKING:
 _CONFIDENCE_TO_RECOMMEND = Ratio(1, 2)
 
 
+def _listed_items(_ctx: click.Context, _option: click.Option, path: Path | None) -> list[str] | None:
+    if path is None:
+        return None
+    return read_item_list(path)
+
+
 _keep = stacked(
+    option(
+        "Itemsets",
+        "--items",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        metavar="FILE",
+        callback=_listed_items,
+        help="A public list of the items, one a line, in place of finding their names.",
+    ),
     option("Itemsets", "--closed", is_flag=True, help="Only those with no superset as common."),
     option("Itemsets", "--maximal", is_flag=True, help="Only those with no frequent superset."),
 )
@@ -116,7 +131,7 @@ def recommend(
     job, found = result.job, result.found
     if not job.wants_rules:
         job = job.but(min_confidence=_CONFIDENCE_TO_RECOMMEND)
-        found = Itemsets.chosen_from(job, found.lattice, found.keys, found.spellings)
+        found = found.chosen_again(job)
         note(
             "This result has itemsets only, so its rules of confidence "
             f"{_CONFIDENCE_TO_RECOMMEND.percent()} are used. `hushmine rules` lets you choose."

@@ -19,20 +19,28 @@ from hushmine.text import counted
 _SHOWN = 25
 _SHOWN_IN_WORKING = 200
 
+
+def _chance(chance: float) -> str:
+    return f"{chance:.2g}" if chance > 1e-300 else "<1e-300"
+
+
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "items": ("Items", str),
     "antecedents": ("If", str),
     "consequents": ("Then", str),
     "count": ("Baskets", "{:,}".format),
+    "margin": ("±", "{:,}".format),
     "support": ("Support", lambda share: f"{share:.2%}" if share >= 0.001 else f"{share:.4%}"),
     "excess_support": ("Excess support", "{:+,.10g}".format),
     "confidence": ("Confidence", "{:.1%}".format),
     "lift": ("Lift", "{:,.2f}".format),
     "leverage": ("Leverage", "{:.5f}".format),
     "conviction": ("Conviction", "{:,.2f}".format),
-    "p_value": ("p-value", lambda chance: f"{chance:.2g}" if chance > 1e-300 else "<1e-300"),
+    "p_value": ("p-value", _chance),
+    "q_value": ("q-value", _chance),
+    "doubtful": ("", lambda doubtful: "?" * doubtful),
 }
-_ONLY_IF_SORTED = {"leverage", "conviction"}
+_ONLY_IF_SORTED = {"leverage", "conviction", "p_value"}
 
 
 def show(result: Result[ItemsetJob, Itemsets]) -> None:
@@ -44,9 +52,17 @@ def show(result: Result[ItemsetJob, Itemsets]) -> None:
         by_length = enumerate(np.bincount(found.lattice.lengths(found.listed)).tolist())
         sizes = [f"{number:,} with {counted(size, 'item')}" for size, number in by_length if number]
         say(f"By length: {'; '.join(sizes)}.")
-    head = Listing(job, found, as_text=True).table(slice(_SHOWN))
+    listing = Listing(job, found, as_text=True)
+    head = listing.table(slice(_SHOWN))
     hidden = _ONLY_IF_SORTED - {job.sort}
+    hidden |= {"excess_support"} if found.is_noisy else {"margin", "doubtful"}
     _print(head.select(name for name in _COLUMNS if name in head.columns and name not in hidden))
+    if found.is_noisy:
+        doubtful = int(listing.figures()["doubtful"].sum())
+        say(
+            "± is half of a 95% interval for the noise. ? marks what is too near a threshold to be "
+            f"sure of: {doubtful:,} of the {len(found):,}."
+        )
     if len(found) > _SHOWN:
         order = job.sort.replace("_", "-")
         say(f"These are the first {_SHOWN}, by {order}. --out DIR or --json gives them all.")
@@ -54,11 +70,16 @@ def show(result: Result[ItemsetJob, Itemsets]) -> None:
 
 def show_working(result: Result[ItemsetJob, Itemsets], own: Baskets) -> None:
     job, found, support = result.job, result.found, result.job.min_support
+    unpassed = "If not, its pooled count is not sent, though it may follow from others."
+    failed = ["not opened", "below zero"]
+    if found.is_noisy:
+        unpassed = "Pooled counts are estimates, and the result keeps only those that pass."
+        failed = ["not kept", "below zero"]
     say(
         f"The working, as {own.name} sees it. Its partial support of a candidate is its own count "
         f"less {support} x {own.count:,}. The members' partial supports add up to the global "
         f"excess support: the pooled count less {support} x {found.rows:,}. A candidate passes "
-        "if that is at least zero; if not, its pooled count is never opened."
+        f"if that is at least zero. {unpassed}"
     )
     headers = ["Candidate", "Own count", "Partial support", "Pooled count", "Global excess support"]
     for level in working(job, found, own, _SHOWN_IN_WORKING):
@@ -66,10 +87,13 @@ def show_working(result: Result[ItemsetJob, Itemsets], own: Baskets) -> None:
         tested = counted(level.tested, "candidate") + (" known here" if level.length == 1 else "")
         say(f"Level {level.length}: {tested}, {level.passed:,} passed.")
         rows = []
-        for items, own_count, pooled in level.shown:
+        for items, own_count, pooled, margin in level.shown:
             rows.append([in_words(items), *_count_and_excess(job, own_count, own.count)])
-            failed = ["not opened", "below zero"]
-            rows[-1] += failed if pooled is None else _count_and_excess(job, pooled, found.rows)
+            if pooled is None:
+                rows[-1] += failed
+            else:
+                count, excess = _count_and_excess(job, pooled, found.rows)
+                rows[-1] += [f"{count} ± {margin:,}" if margin else count, excess]
         print_table(headers, rows, numbers=range(1, len(headers)))
         if level.tested > len(rows):
             say(f"... and {level.tested - len(rows):,} more. --explain suits a small job.")

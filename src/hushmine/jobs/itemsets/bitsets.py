@@ -61,7 +61,7 @@ class DenseBlock(NamedTuple):
 
         over_spans(count_span, len(pairs.starts) - 1, pairs.known.items * self.lines)
 
-    def rows(self, known: Lattice) -> Rows:
+    def rows(self, known: Lattice, _roots: Array) -> Rows:
         starts = known.item[: known.edges[3]].astype(np.int64) * (self.lines * LINE_WORDS)
         return Rows(self.words, starts, np.full(known.edges[2], self.lines, np.int64))
 

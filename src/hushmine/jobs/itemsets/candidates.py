@@ -8,7 +8,7 @@ import numpy as np
 from hushmine import limits
 from hushmine.compute import kernel
 from hushmine.data import Array, Ints
-from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.lattice import Lattice, child_with
 from hushmine.jobs.itemsets.support import too_much
 
 # More candidates than this are counted and tested in several goes, to bound memory.
@@ -50,8 +50,8 @@ class Joins:
 Candidates = Pairs | Joins
 
 
-def candidates_above(known: Lattice) -> Iterator[Candidates]:
-    return _pairs(known) if known.longest < 2 else _joins(known)
+def candidates_above(known: Lattice, batch: int | None = None) -> Iterator[Candidates]:
+    return (_pairs if known.longest < 2 else _joins)(known, batch or BATCH)
 
 
 def items_of(candidates: Candidates, places: Array) -> Array:
@@ -59,21 +59,36 @@ def items_of(candidates: Candidates, places: Array) -> Array:
     return np.column_stack([candidates.known.items_of(parents, candidates.known.longest), items])
 
 
-def _pairs(known: Lattice) -> Iterator[Pairs]:
+def subsets_of(candidates: Candidates) -> tuple[Array, Array]:
+    """The candidates whose subsets are all known: their last items, and a row of subsets for each.
+
+    A candidate less its `j`-th item is the `j`-th node of its row.
+    """
+    known = candidates.known
+    parents, items = candidates.take(np.arange(len(candidates)))
+    if isinstance(candidates, Pairs):
+        return items, np.column_stack([items + 1, parents]).astype(np.int32)
+    subsets = np.empty((len(items), known.longest + 1), np.int32)
+    complete = np.empty(len(items), np.bool_)
+    _look_up(known.item, known.first_child, *known.subsets, parents, items, subsets, complete)
+    return items[complete], subsets[complete]
+
+
+def _pairs(known: Lattice, batch: int) -> Iterator[Pairs]:
     starts = np.r_[0, np.cumsum(np.arange(known.items - 1, 0, -1))]
     _require_few(int(starts[-1]), 2)
     first = 0
     while first < known.items - 1:
-        stop = int(np.searchsorted(starts, starts[first] + max(BATCH, known.items), "right")) - 1
+        stop = int(np.searchsorted(starts, starts[first] + max(batch, known.items), "right")) - 1
         yield Pairs(known, first, starts[first : stop + 1] - starts[first])
         first = stop
 
 
-def _joins(known: Lattice) -> Iterator[Joins]:
+def _joins(known: Lattice, batch: int) -> Iterator[Joins]:
     level = known.level(known.longest)
     below = known.level(known.longest - 1)
     siblings = int(np.diff(known.first_child[below.start : below.stop + 1]).max()) - 1
-    room = min(BATCH, (level.stop - level.start) * siblings // 2) + known.items
+    room = min(batch, (level.stop - level.start) * siblings // 2) + known.items
     first, made = level.start, 0
     while first < level.stop:
         parents, items = np.empty(room, np.int32), np.empty(room, np.uint16)
@@ -125,3 +140,24 @@ def _join(
             items[size] = item[cousin]
             size += marks[item[cousin]] == family
     return len(parent), size
+
+
+@kernel
+def _look_up(
+    item: Array,
+    first_child: Array,
+    links: Array,
+    starts: Array,
+    parents: Array,
+    items: Array,
+    subsets: Array,
+    complete: Array,
+) -> None:
+    last = subsets.shape[1] - 1
+    for candidate, parent in enumerate(parents):
+        subsets[candidate, last] = parent
+        complete[candidate] = True
+        for place in range(last):
+            subset = child_with(item, first_child, links[starts[parent] + place], items[candidate])
+            subsets[candidate, place] = subset
+            complete[candidate] &= subset >= 0

@@ -9,7 +9,7 @@ from hushmine.data import Baskets, Ints
 from hushmine.errors import InputError
 from hushmine.jobs.itemsets.counting import OwnItems, item_counts
 from hushmine.jobs.itemsets.settings import ItemsetJob
-from hushmine.jobs.itemsets.support import too_much
+from hushmine.jobs.itemsets.support import too_many_items
 from hushmine.jobs.names.frequent import frequent_names
 from hushmine.jobs.names.hashes import Naming
 from hushmine.privacy.openings import Opening
@@ -26,12 +26,7 @@ ITEM_COUNTS = Opening("item counts", "The pooled count of each frequent item.")
 ITEM_NAMES = Opening(
     "item names", "The names of the items that are frequent in the pooled data, and of no others."
 )
-ITEMS = Naming(
-    HASH_PREFIXES,
-    ITEM_COUNTS,
-    ITEM_NAMES,
-    lambda: too_much(f"more than {limits.MAX_FREQUENT_ITEMS:,} items are frequent"),
-)
+ITEMS = Naming(HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES, too_many_items)
 
 
 class Catalog(NamedTuple):
@@ -63,7 +58,7 @@ def frequent_items(
     ranks = np.full(len(own_counts), len(keys), np.uint16)
     ranks[held] = np.argsort(order)[places]
     own = OwnItems(own_counts, ranks, len(keys))
-    _note_absent(joint, job, baskets, own)
+    note_absent(joint, job, baskets, own)
     return Catalog(
         [keys[place] for place in order], [spellings[place] for place in order], counts[order], own
     )
@@ -79,7 +74,7 @@ def _encoded_names(baskets: Baskets) -> list[bytes]:
     return names
 
 
-def _note_absent(joint: Joint, job: ItemsetJob, baskets: Baskets, own: OwnItems) -> None:
+def note_absent(joint: Joint, job: ItemsetJob, baskets: Baskets, own: OwnItems) -> None:
     """Nobody else can see that this member spells an item differently."""
     frequent_here = own.counts >= job.min_support.of(baskets.count)
     absent = np.flatnonzero(frequent_here & (own.ranks == own.frequent))

@@ -10,8 +10,9 @@ import msgspec
 import numpy as np
 
 from hushmine import limits
+from hushmine.data import Ints
 from hushmine.errors import InputError, ProtocolError
-from hushmine.jobs.itemsets.lattice import GrowingLattice, Lattice
+from hushmine.jobs.itemsets.lattice import Lattice
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.text import canonical
@@ -23,9 +24,13 @@ if TYPE_CHECKING:
 
 _COLUMN_TYPES = ("<i4", "<u2", "<i8")
 # About what a row takes in JSON, besides its items' names.
-_ITEMSET_BYTES, _RULE_BYTES = 80, 420
+_ITEMSET_BYTES, _RULE_BYTES = 110, 600
 # Other machines' logarithms differ in the last digits, and a p-value is made of large ones.
-_TOLERANCE = {"p_value": 1e-4}
+_TOLERANCE = {"p_value": 1e-4, "q_value": 1e-4}
+_NEW_IN_VERSION_2 = (
+    *("margin", "doubtful", "q_value"),
+    *("confidence_low", "confidence_high", "lift_low", "lift_high"),
+)
 
 
 class _Tree(msgspec.Struct, forbid_unknown_fields=True):
@@ -36,22 +41,25 @@ class _Tree(msgspec.Struct, forbid_unknown_fields=True):
     parents: bytes
     items: bytes
     counts: bytes
+    margins: bytes = b""
+    """Only after a noisy job."""
 
 
 class _Stored(msgspec.Struct):
     rows: Annotated[int, msgspec.Meta(ge=1, le=limits.MAX_ROWS)]
     tree: _Tree
+    rows_margin: Annotated[int, msgspec.Meta(ge=0, le=limits.MAX_ROWS)] = 0
     itemsets: msgspec.Raw = msgspec.Raw()
     rules: msgspec.Raw = msgspec.Raw()
 
 
 def fields(job: ItemsetJob, found: Itemsets) -> dict[str, Any]:
     shown = msgspec.Raw(_shown_json(job, found))
-    return {"rows": found.rows, _kind(job): shown, "tree": _tree(found, found.spellings)}
+    return {**_totals(found), _kind(job): shown, "tree": _tree(found, found.spellings)}
 
 
 def pooled(found: Itemsets) -> dict[str, Any]:
-    return {"rows": found.rows, "tree": _tree(found, [])}
+    return {**_totals(found), "tree": _tree(found, [])}
 
 
 def tables(job: ItemsetJob, found: Itemsets) -> dict[str, "pl.DataFrame"]:
@@ -61,7 +69,7 @@ def tables(job: ItemsetJob, found: Itemsets) -> dict[str, "pl.DataFrame"]:
     return written
 
 
-def load(job: ItemsetJob, document: bytes) -> Itemsets:
+def load(job: ItemsetJob, document: bytes, version: int) -> Itemsets:
     stored = msgspec.json.decode(document, type=_Stored)
     keys, spellings = stored.tree.keys, stored.tree.spellings
     if not len(spellings) == len(keys) == len(set(keys)) or not all(
@@ -69,15 +77,13 @@ def load(job: ItemsetJob, document: bytes) -> Itemsets:
         for key, spelling in zip(keys, spellings, strict=True)
     ):
         raise InputError("its items' spellings do not match their names")
-    try:
-        lattice = _lattice(job, stored)
-        lattice.subsets  # noqa: B018 - checks every itemset against its subsets
-    except ProtocolError:
-        raise InputError("its counts contradict one another") from None
-    found = Itemsets.chosen_from(job, lattice, keys, spellings)
+    lattice = _lattice(stored)
+    if not _could_be_mined(job, lattice):
+        raise InputError("its counts contradict one another")
+    found = Itemsets.chosen_from(job, lattice, keys, spellings, _margins(job, stored, lattice))
     shown = stored.rules if job.wants_rules else stored.itemsets
     other = stored.itemsets if job.wants_rules else stored.rules
-    if other or not shown or not _same_rows(shown, _shown_json(job, found)):
+    if other or not shown or not _same_rows(shown, _shown_json(job, found, version)):
         raise InputError(f"its {_kind(job)} do not follow from its counts")
     return found
 
@@ -121,18 +127,25 @@ def _require_writable(job: ItemsetJob, found: Itemsets) -> None:
         raise InputError(f"Refused, because {cause}.", public=cause)
 
 
-def _shown_json(job: ItemsetJob, found: Itemsets) -> memoryview:
-    return json_rows(_listing(job, found).chunks())
+def _totals(found: Itemsets) -> dict[str, Any]:
+    return {"rows": found.rows, "rows_margin": int(found.margins[0])}
+
+
+def _shown_json(job: ItemsetJob, found: Itemsets, version: int = 2) -> memoryview:
+    unknown = _NEW_IN_VERSION_2 if version == 1 else ()
+    return json_rows(chunk.drop(unknown, strict=False) for chunk in _listing(job, found).chunks())
 
 
 def _tree(found: Itemsets, spellings: list[str]) -> _Tree:
     lattice = found.lattice
     columns = zip((lattice.parent, lattice.item, lattice.count), _COLUMN_TYPES, strict=True)
     packed = (column[1:].astype(kind, copy=False).tobytes() for column, kind in columns)
-    return _Tree(found.keys, spellings, *packed)
+    parents, items, counts = packed
+    margins = found.margins[1:].astype("<i8").tobytes() if found.is_noisy else b""
+    return _Tree(found.keys, spellings, parents, items, counts, margins)
 
 
-def _lattice(job: ItemsetJob, stored: _Stored) -> Lattice:
+def _lattice(stored: _Stored) -> Lattice:
     tree, singles = stored.tree, len(stored.tree.keys)
     packed = zip((tree.parents, tree.items, tree.counts), _COLUMN_TYPES, strict=True)
     parents, items, counts = (np.frombuffer(column, kind) for column, kind in packed)
@@ -143,18 +156,35 @@ def _lattice(job: ItemsetJob, stored: _Stored) -> Lattice:
         and not parents[:singles].any()
         and np.all(parents <= np.arange(len(parents)))
         and np.all(np.diff(parents.astype(np.int64) * singles + items) > 0)
+        and np.all(parents[singles:] > 0)
         and np.all(items[singles:] > items[parents[singles:] - 1])
     ):
         raise InputError("its tree of itemsets is damaged")
-    lattice = GrowingLattice(job, stored.rows, counts[:singles])
-    start = singles
-    while start < len(parents):
-        level = slice(start, int(np.searchsorted(parents, start, side="right")))
-        lattice.make_room(level.stop - start)
-        lattice.add(parents[level], items[level], counts[level])
-        lattice.finish_level()
-        start = level.stop
-    return lattice.so_far()
+    return Lattice.of(
+        np.r_[0, parents].astype(np.int32),
+        np.r_[0, items].astype(np.uint16),
+        np.r_[stored.rows, counts],
+    )
+
+
+def _could_be_mined(job: ItemsetJob, lattice: Lattice) -> bool:
+    # An itemset has 2^length subsets, and all of them are frequent.
+    if len(lattice) > limits.MAX_ITEMSETS or 2**lattice.longest > len(lattice) + 1:
+        return False
+    try:
+        return lattice.count.min() >= job.min_support.of(lattice.rows) and lattice.is_consistent()
+    except ProtocolError:
+        return False
+
+
+def _margins(job: ItemsetJob, stored: _Stored, lattice: Lattice) -> Ints | None:
+    margins: Ints = np.r_[stored.rows_margin, np.frombuffer(stored.tree.margins, "<i8")]
+    if not job.is_noisy and margins.tolist() == [0]:
+        return None
+    in_range = margins.min() >= 1 and margins.max() <= limits.MAX_ROWS
+    if not (job.is_noisy and in_range and len(margins) == len(lattice.count)):
+        raise InputError("its margins do not fit its job")
+    return margins
 
 
 def _same_rows(stored: msgspec.Raw, expected: memoryview) -> bool:
@@ -162,7 +192,7 @@ def _same_rows(stored: msgspec.Raw, expected: memoryview) -> bool:
     if stored == msgspec.Raw(expected):
         return True
     split = msgspec.json.Decoder(list[msgspec.Raw]).decode
-    read = msgspec.json.Decoder(dict[str, list[str] | float | None]).decode
+    read = msgspec.json.Decoder(dict[str, list[str] | float | bool | None]).decode
     ours, theirs = split(expected), split(stored)
     return len(ours) == len(theirs) and all(map(_same_row, map(read, ours), map(read, theirs)))
 
@@ -171,7 +201,7 @@ def _same_row(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
     if ours == theirs:
         return True
     return ours.keys() == theirs.keys() and all(
-        math.isclose(value, theirs[name], rel_tol=_TOLERANCE.get(name, 1e-13), abs_tol=1e-300)
+        math.isclose(value, theirs[name], rel_tol=_TOLERANCE.get(name, 1e-12), abs_tol=1e-300)
         if isinstance(value, float) and isinstance(theirs[name], float)
         else value == theirs[name]
         for name, value in ours.items()

@@ -4,6 +4,7 @@ It has no `joint`, so it cannot open anything that the job did not.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ class Candidate(NamedTuple):
     items: list[str]
     own_count: int
     pooled_count: int | None
-    """None for one that did not pass, whose count was never opened."""
+    """None for one that did not pass."""
+    margin: int = 0
 
 
 class Level(NamedTuple):
@@ -31,10 +33,7 @@ class Level(NamedTuple):
 
 def working(job: ItemsetJob, found: Itemsets, baskets: Baskets, most: int) -> Iterator[Level]:
     """Each length in turn, with at most `most` of its candidates."""
-    lattice, frequent = found.lattice, len(found.keys)
-    rank_of = {key: rank for rank, key in enumerate(found.keys)}
-    ranks = np.array([rank_of.get(key, frequent) for key in baskets.keys], np.uint16)
-    own = OwnItems(item_counts(baskets), ranks, frequent)
+    lattice, own = found.lattice, OwnItems.of(baskets, item_counts(baskets), found.keys)
     yield _single_items(found, baskets, own, most)
 
     counter = LocalCounter(baskets, own)
@@ -45,22 +44,23 @@ def working(job: ItemsetJob, found: Itemsets, baskets: Baskets, most: int) -> It
             if places := range(min(len(candidates), most - len(shown))):
                 counts = counter.count(candidates)[places].tolist()
                 rows = items_of(candidates, np.array(places)).tolist()
-                for row, count in zip(rows, counts, strict=True):
-                    names = [found.spellings[item] for item in row]
-                    shown.append(Candidate(sorted(names), count, lattice.count_of(row)))
+                shown += map(partial(_candidate, found), rows, counts)
         if tested:
             passed = np.diff(lattice.edges)[length : length + 1].sum()
             yield Level(length, tested, int(passed), sorted(shown))
 
 
+def _candidate(found: Itemsets, items: list[int], own_count: int) -> Candidate:
+    names, node = sorted(found.spellings[item] for item in items), found.lattice.node_of(items)
+    if node is None:
+        return Candidate(names, own_count, None)
+    return Candidate(names, own_count, int(found.lattice.count[node]), int(found.margins[node]))
+
+
 def _single_items(found: Itemsets, baskets: Baskets, own: OwnItems, most: int) -> Level:
     """A member knows of the frequent items and of its own."""
-    counts = np.zeros(own.frequent + 1, np.int64)
-    counts[own.ranks] = own.counts
-    shown = [
-        Candidate([name], int(counts[rank]), found.lattice.count_of([rank]))
-        for rank, name in enumerate(found.spellings[:most])
-    ]
+    counts = enumerate(own.by_rank()[:most].tolist())
+    shown = [_candidate(found, [rank], count) for rank, count in counts]
     others = np.flatnonzero(own.ranks == own.frequent)
     shown += [
         Candidate([baskets.spellings[item]], int(own.counts[item]), None)

@@ -1,8 +1,7 @@
 """All the frequent itemsets and their pooled counts, as a prefix tree in a few arrays."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +9,11 @@ import numpy as np
 from hushmine import limits
 from hushmine.compute import inlined, kernel
 from hushmine.data import Array, Ints
+from hushmine.jobs.itemsets.hopeless import sure_to_come
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.itemsets.support import too_much
 from hushmine.secure.joint import impossible
 
-_FIRST_CAPACITY = 2**16
-# Untouched memory costs nothing, and copying does.
-_GROWTH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +30,16 @@ class Lattice:
     """A node's children end where the next node's begin."""
     edges: tuple[int, ...]
     """The itemsets of length `k` are the nodes from `edges[k]` up to `edges[k + 1]`."""
+
+    @classmethod
+    def of(cls, parent: Array, item: Array, count: Ints) -> "Lattice":
+        """From nodes that are in order, the empty set first."""
+        first_child = np.ones(len(parent) + 1, np.int32)
+        first_child[1:] += np.cumsum(np.bincount(parent[1:], minlength=len(parent)), dtype=np.int32)
+        edges = [0, 1]
+        while edges[-1] < len(parent):
+            edges.append(int(first_child[edges[-1]]))
+        return cls(parent, item, count, first_child, tuple(edges))
 
     def __len__(self) -> int:
         return len(self.parent) - 1
@@ -63,15 +70,15 @@ class Lattice:
             nodes = self.parent[nodes]
         return rows
 
-    def count_of(self, items: Sequence[int]) -> int | None:
-        """The count of a set of items in rising order, if it is frequent."""
+    def node_of(self, items: Sequence[int]) -> int | None:
+        """The node of a set of items in rising order, if it is frequent."""
         node = 0
         for item in items:
             start, stop = self.first_child[node : node + 2]
             node = start + np.searchsorted(self.item[start:stop], item)
             if node == stop or self.item[node] != item:
                 return None
-        return int(self.count[node])
+        return int(node)
 
     def up_to(self, length: int) -> "Lattice":
         """The lattice as it was when the itemsets of this length had just been found."""
@@ -80,15 +87,42 @@ class Lattice:
         first_child = np.minimum(self.first_child[: size + 1], size)
         return Lattice(self.parent[:size], self.item[:size], self.count[:size], first_child, edges)
 
+    def only(self, kept: Array) -> "Lattice":
+        """The flagged nodes, which must include their subsets. Items keep their order."""
+        renumbered = np.cumsum(kept, dtype=np.int32) - 1
+        item = renumbered[self.item[kept].astype(np.int32) + (len(self) > 0)] - 1
+        item[0] = 0
+        return Lattice.of(renumbered[self.parent[kept]], item.astype(np.uint16), self.count[kept])
+
     @cached_property
     def subsets(self) -> tuple[Array, Ints]:
         """`(links, starts)`: a node less its `j`-th item is node `links[starts[node] + j]`."""
         lengths = np.repeat(np.arange(self.longest + 1), np.diff(self.edges))
         starts = np.r_[0, np.cumsum(lengths)]
         links = np.empty(starts[-1], np.int32)
-        if not _link_subsets(self.parent, self.item, self.count, self.first_child, starts, links):
+        if not _link_subsets(self.parent, self.item, self.first_child, starts, links):
             raise impossible("itemset counts")
         return links, starts
+
+    def with_all_subsets(self, flags: Array) -> Array:
+        """The flagged nodes all of whose subsets are flagged too."""
+        return self._lowest_of_subsets(flags.astype(np.int64)) > 0
+
+    def is_consistent(self) -> bool:
+        """Whether no itemset is commoner than a subset."""
+        return np.array_equal(self._lowest_of_subsets(self.count), self.count)
+
+    def made_consistent(self) -> "Lattice":
+        """Halfway between lowering each count to its subsets', and raising it to its supersets'."""
+        highest = self.count.copy()
+        _raise_subsets(highest, *self.subsets, highest)
+        halfway = (self._lowest_of_subsets(self.count) + highest) // 2
+        return replace(self, count=np.minimum(halfway, self.rows))
+
+    def _lowest_of_subsets(self, values: Ints) -> Ints:
+        lowest = values.copy()
+        _lower_supersets(*self.subsets, lowest)
+        return lowest
 
     def has_idle_item(self) -> Array:
         """For each node: is it as common as one of its subsets, the empty set aside?"""
@@ -107,78 +141,11 @@ class Lattice:
             totals[level] = totals[self.parent[level]] + values[self.item[level]]
         return totals
 
-    def extension_counts(self) -> Ints:
-        """For each node, the highest count among its frequent supersets, or 0."""
+    def highest_of_extensions(self, values: Ints) -> Ints:
+        """For each node, the highest value among its supersets that are one item longer, or 0."""
         highest = np.zeros(len(self.count), np.int64)
-        _raise_subsets(self.count, *self.subsets, highest)
+        _raise_subsets(values, *self.subsets, highest)
         return highest
-
-
-class GrowingLattice:
-    """A lattice that gains one length at a time, and checks all that it is given."""
-
-    def __init__(self, job: ItemsetJob, rows: int, item_counts: Ints) -> None:
-        self._threshold = job.min_support.of(rows)
-        self._longest = job.longest_mined
-        self._items = items = len(item_counts)
-        self._size = 1
-        self._edges = [0, 1]
-        self._arrays: list[Array] = [
-            np.zeros(2, kind) for kind in (np.int32, np.uint16, np.int64, np.int32)
-        ]
-        self._arrays[2][0] = rows
-        self.make_room(items)
-        self.add(np.zeros(items, np.int32), np.arange(items, dtype=np.uint16), item_counts)
-        self.finish_level()
-
-    def so_far(self) -> Lattice:
-        parent, item, count, first_child = self._arrays
-        size = self._edges[-1]
-        edges = tuple(self._edges)
-        return Lattice(parent[:size], item[:size], count[:size], first_child[: size + 1], edges)
-
-    def make_room(self, more: int) -> None:
-        needed = self._size + more
-        _require_few(needed - 1)
-        if needed >= len(self._arrays[0]):
-            capacity = min(max(needed * _GROWTH, _FIRST_CAPACITY), limits.MAX_ITEMSETS + 2)
-            for place, array in enumerate(self._arrays):
-                self._arrays[place] = np.empty(capacity, array.dtype)
-                self._arrays[place][: self._size + 1] = array[: self._size + 1]
-
-    def add(self, parents: Array, items: Array, counts: Ints) -> None:
-        for array, values in zip(self._arrays, (parents, items, counts), strict=False):
-            array[self._size :][: len(values)] = values
-        self._size += len(counts)
-
-    def finish_level(self) -> bool:
-        """Whether any itemset was added since the last call."""
-        below, start = self._edges[-2:]
-        parent, _, count, first_child = self._arrays
-        sure = np.zeros(self._items + 1, np.int64)
-        sound = _adopt(parent, count, first_child, below, start, self._size, self._threshold, sure)
-        if self._size > start:
-            self._edges.append(self._size)
-        # Every subset of a frequent itemset is frequent.
-        if not sound or 2 ** (len(self._edges) - 2) > self._size:
-            raise impossible("itemset counts")
-        _require_few(self._size - 1 + self._sure_to_come(sure))
-        return self._size > start
-
-    def _sure_to_come(self, sure: Ints) -> int:
-        """A floor under the number of longer itemsets, so that a hopeless job ends early."""
-        most_added = self._longest - (len(self._edges) - 3)
-        most_added = min(most_added, limits.MAX_ITEMSETS.bit_length())
-        return sum(
-            int(sure[children]) * math.comb(children, added)
-            for children in np.flatnonzero(sure).tolist()
-            for added in range(2, min(children, most_added) + 1)
-        )
-
-
-def _require_few(itemsets: int) -> None:
-    if itemsets > limits.MAX_ITEMSETS:
-        raise too_much(f"there are more than {limits.MAX_ITEMSETS:,} frequent itemsets")
 
 
 @inlined
@@ -195,52 +162,16 @@ def child_with(item: Array, first_child: Array, node: int, wanted: int) -> int:
 
 
 @kernel
-def _adopt(
-    parent: Array,
-    count: Array,
-    first_child: Array,
-    below: int,
-    start: int,
-    end: int,
-    threshold: int,
-    sure: Array,
-) -> bool:
-    """Point the level from `below` at its children, the nodes from `start` to `end`.
-
-    If some children together lose fewer baskets than their parent can spare, any combination of
-    them is frequent. `sure[m]` counts the parents with `m` such children.
-    """
-    for node in range(below, end + 1):
-        first_child[node] = end
-    sound = True
-    for node in range(end - 1, start - 1, -1):
-        first_child[parent[node]] = node
-        sound &= (count[node] >= threshold) & (count[node] <= count[parent[node]])
-    following = end
-    for node in range(start - 1, below - 1, -1):
-        first = min(following, first_child[node])
-        if following - first > 2:
-            spare, children = count[node] - threshold, 0
-            for child in range(following - 1, first - 1, -1):
-                lost = count[node] - count[child]
-                children += lost <= spare
-                spare -= lost * (lost <= spare)
-            sure[children] += 1
-        first_child[node] = following = first
-    return sound
-
-
-@kernel
 def _link_subsets(
-    parent: Array, item: Array, count: Array, first_child: Array, starts: Array, links: Array
+    parent: Array, item: Array, first_child: Array, starts: Array, links: Array
 ) -> bool:
-    """False if a subset is missing, or is rarer than its superset."""
+    """False if a subset is missing."""
     for node in range(1, len(parent)):
         above, own = starts[parent[node]], starts[node]
         last = starts[node + 1] - own - 1
         for place in range(last):
             subset = child_with(item, first_child, links[above + place], item[node])
-            if subset < 0 or count[subset] < count[node]:
+            if subset < 0:
                 return False
             links[own + place] = subset
         links[own + last] = parent[node]
@@ -249,6 +180,13 @@ def _link_subsets(
 
 @kernel
 def _raise_subsets(count: Array, links: Array, starts: Array, highest: Array) -> None:
-    for node in range(len(count)):
+    for node in range(len(count) - 1, 0, -1):
         for place in range(starts[node], starts[node + 1]):
             highest[links[place]] = max(highest[links[place]], count[node])
+
+
+@kernel
+def _lower_supersets(links: Array, starts: Array, lowest: Array) -> None:
+    for node in range(len(lowest)):
+        for place in range(starts[node], starts[node + 1]):
+            lowest[node] = min(lowest[node], lowest[links[place]])

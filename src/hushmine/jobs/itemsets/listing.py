@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from hushmine.data import Array
-from hushmine.jobs.itemsets.measures import MEASURES, RuleCounts, best_first
+from hushmine.data import Array, Floats
+from hushmine.jobs.itemsets.inference import Inference, best_first, q_values, rules_tried
+from hushmine.jobs.itemsets.measures import MEASURES
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.rules import Rules
 from hushmine.jobs.itemsets.settings import ItemsetJob
@@ -46,7 +47,13 @@ class Listing:
     @cached_property
     def rules(self) -> Rules:
         assert self._found.rules is not None
-        return best_first(self._lattice, self._found.rules, self._job.sort)
+        return best_first(self._lattice, self._found.margins, self._found.rules, self._job.sort)
+
+    @cached_property
+    def _p_and_q_values(self) -> tuple[Floats, Floats]:
+        inference = Inference.of(self._lattice, self._found.margins, self.rules)
+        p_values = np.exp(inference.log_p_values())
+        return p_values, q_values(p_values, rules_tried(self._job, self._lattice))
 
     def table(self, rows: slice = slice(None)) -> pl.DataFrame:
         sets = {name: self.lists(nodes) for name, nodes in self.sets(rows).items()}
@@ -64,18 +71,28 @@ class Listing:
         rules = self.rules.take(rows)
         return {"antecedents": rules.antecedent, "consequents": rules.consequent}
 
-    def figures(self, rows: slice = slice(None), *, p_values: bool = True) -> dict[str, Array]:
-        lattice = self._lattice
+    def figures(self, rows: slice = slice(None), *, inference: bool = True) -> dict[str, Array]:
+        """Without `inference`, rules have only their counts and measures, which is quicker."""
+        lattice, margins, support = self._lattice, self._found.margins, self._job.min_support
         if self._found.rules is None:
-            count = lattice.count[self.nodes[rows]]
-            excess = self._job.min_support.excess(count, lattice.rows)
-            return {"count": count, "support": count / lattice.rows, "excess_support": excess}
+            count, margin = lattice.count[self.nodes[rows]], margins[self.nodes[rows]]
+            return {
+                "count": count,
+                "support": count / lattice.rows,
+                "excess_support": support.excess(count, lattice.rows),
+                "margin": margin,
+                "doubtful": count - margin < support.of(lattice.rows),
+            }
         rules = self.rules.take(rows)
-        counts = RuleCounts.of(lattice, rules)
-        measured = {name: measure(counts) for name, measure in MEASURES.items()}
-        if p_values:
-            measured["p_value"] = np.exp(counts.log_p_values())
-        return {"count": lattice.count[rules.union], **measured}
+        inferred = Inference.of(lattice, margins, rules)
+        figures: dict[str, Array] = {"count": lattice.count[rules.union]}
+        figures |= {name: measure(inferred.counts) for name, measure in MEASURES.items()}
+        if inference:
+            p_values, q_values = self._p_and_q_values
+            figures |= {"p_value": p_values[rows], "q_value": q_values[rows]}
+            figures |= inferred.intervals()
+            figures |= {"margin": margins[rules.union], "doubtful": inferred.doubtful(self._job)}
+        return figures
 
     def lists(self, nodes: Array) -> pl.Series:
         names = pl.Series(

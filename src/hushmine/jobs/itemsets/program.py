@@ -1,4 +1,4 @@
-"""Apriori on the pooled baskets. Every member runs this, and ends with the same itemsets."""
+"""Exact Apriori on the pooled baskets. Every member runs this, and ends with the same itemsets."""
 
 from functools import partial
 
@@ -7,7 +7,8 @@ from hushmine.jobs.itemsets import transcript
 from hushmine.jobs.itemsets.candidates import candidates_above
 from hushmine.jobs.itemsets.catalog import frequent_items
 from hushmine.jobs.itemsets.counting import LocalCounter
-from hushmine.jobs.itemsets.lattice import GrowingLattice
+from hushmine.jobs.itemsets.growing import GrowingLattice
+from hushmine.jobs.itemsets.listed import frequent_listed
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.screening import frequent_among
 from hushmine.jobs.itemsets.settings import ItemsetJob
@@ -17,7 +18,8 @@ from hushmine.secure.joint import Joint
 
 ITEMSET_COUNTS = Opening(
     "itemset counts",
-    "The pooled count of each frequent combination, never under min_cell. Rules follow from these.",
+    "The pooled count of each frequent combination, never under min_cell. Rules follow from these. "
+    "So do the counts of many infrequent combinations, and subtraction can single out one basket.",
 )
 
 
@@ -25,7 +27,10 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
     rows = pooled_baskets(joint, job, baskets)
     threshold = job.min_support.of(rows)
 
-    items = frequent_items(joint, job, baskets, rows, name_key)
+    if job.items:
+        items = frequent_listed(joint, job, baskets, rows)
+    else:
+        items = frequent_items(joint, job, baskets, rows, name_key)
     frequent = GrowingLattice(job, rows, items.counts)
     counter = LocalCounter(baskets, items.own)
 
@@ -46,7 +51,4 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
         if not frequent.finish_level():
             break
 
-    found = Itemsets.chosen_from(job, frequent.so_far(), items.keys, items.spellings)
-    for note in found.notes:
-        joint.feedback.note(note)
-    return found
+    return Itemsets.chosen_from(job, frequent.so_far(), items.keys, items.spellings)

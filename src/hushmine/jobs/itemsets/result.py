@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from hushmine.data import Array
+from hushmine.data import Array, Ints
 from hushmine.jobs.itemsets.lattice import Lattice
 from hushmine.jobs.itemsets.rules import Rules, find_rules
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.secure.joint import impossible
 from hushmine.text import canonical, counted
 
 
@@ -22,6 +23,8 @@ class Itemsets:
     """Each item's canonical name."""
     spellings: list[str]
     """Each item as this member writes it."""
+    margins: Ints
+    """For each node, half of a 95% interval for the noise in its count. All 0 in an exact job."""
     listed: Array
     """The nodes that the job asks for, by length and by being closed or maximal."""
     rules: Rules | None
@@ -31,33 +34,51 @@ class Itemsets:
     def rows(self) -> int:
         return self.lattice.rows
 
+    @property
+    def is_noisy(self) -> bool:
+        return bool(self.margins[0])
+
     def __len__(self) -> int:
         """The number of rules if the job asks for rules, and of itemsets if not."""
         return len(self.listed if self.rules is None else self.rules.union)
 
     @classmethod
     def chosen_from(
-        cls, job: ItemsetJob, lattice: Lattice, keys: list[str], spellings: list[str]
+        cls,
+        job: ItemsetJob,
+        lattice: Lattice,
+        keys: list[str],
+        spellings: list[str],
+        margins: Ints | None = None,
     ) -> Self:
-        listed = _listed(job, lattice)
+        if margins is None:
+            margins = np.zeros(len(lattice.count), np.int64)
+        if (job.wants_rules or job.keep != "all") and not lattice.is_consistent():
+            raise impossible("itemset counts")
+        listed = _listed(job, lattice, margins)
         notes = [] if len(listed) else [_why_no_itemsets(job, lattice)]
         rules = None
         if job.wants_rules:
-            rules, rule_notes = _rules(job, lattice, keys, listed)
+            rules, rule_notes = _rules(job, lattice, margins, keys, listed)
             notes = notes or rule_notes
-        return cls(lattice, keys, spellings, listed, rules, notes)
+        return cls(lattice, keys, spellings, margins, listed, rules, notes)
+
+    def chosen_again(self, job: ItemsetJob) -> Self:
+        """What a job with other filters finds in the same counts."""
+        return self.chosen_from(job, self.lattice, self.keys, self.spellings, self.margins)
 
 
 def headline(job: ItemsetJob, found: Itemsets) -> str:
     kind = "frequent" if job.keep == "all" else job.keep
     what = counted(len(found), "rule" if job.wants_rules else f"{kind} itemset")
-    line = f"{what} in {counted(found.rows, 'basket')}, at support {job.min_support.percent()}"
+    baskets = f"{'about ' * found.is_noisy}{counted(found.rows, 'basket')}"
+    line = f"{what} in {baskets}, at support {job.min_support.percent()}"
     if job.min_confidence is None:
         return line
     return f"{line} and confidence {job.min_confidence.percent()}"
 
 
-def _listed(job: ItemsetJob, lattice: Lattice) -> Array:
+def _listed(job: ItemsetJob, lattice: Lattice, margins: Ints) -> Array:
     beyond = lattice.longest + 1
     start = lattice.edges[min(job.min_length, beyond)]
     stop = lattice.edges[min((job.max_length or beyond) + 1, beyond)]
@@ -65,11 +86,12 @@ def _listed(job: ItemsetJob, lattice: Lattice) -> Array:
     if job.keep == "all":
         return nodes
     ceiling = lattice.count[start:stop] if job.keep == "closed" else 1
-    return nodes[lattice.extension_counts()[start:stop] < ceiling]
+    # Under noise, a superset is as common if its margin reaches that far.
+    return nodes[lattice.highest_of_extensions(lattice.count + margins)[start:stop] < ceiling]
 
 
 def _rules(
-    job: ItemsetJob, lattice: Lattice, keys: list[str], listed: Array
+    job: ItemsetJob, lattice: Lattice, margins: Ints, keys: list[str], listed: Array
 ) -> tuple[Rules, list[str]]:
     assert job.min_confidence is not None
     ranks = {key: rank for rank, key in enumerate(keys)}
@@ -84,7 +106,7 @@ def _rules(
             for name in absent
         ]
     ifs, thens = ({rank_of[name] for name in side} for side in (job.if_items, job.then_items))
-    rules = find_rules(job, lattice, listed, sorted(ifs), sorted(thens))
+    rules = find_rules(job, lattice, margins, listed, sorted(ifs), sorted(thens))
     if len(rules.union):
         return rules, []
     if lattice.lengths(listed[-1:]).sum() < 2:

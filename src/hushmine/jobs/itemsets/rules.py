@@ -7,7 +7,7 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.compute import kernel
-from hushmine.data import Array
+from hushmine.data import Array, Ints
 from hushmine.errors import InputError
 from hushmine.jobs.itemsets.lattice import Lattice, child_with
 from hushmine.jobs.itemsets.ratio import Ratio
@@ -31,7 +31,12 @@ class Rules(NamedTuple):
 
 
 def find_rules(
-    job: ItemsetJob, lattice: Lattice, itemsets: Array, ifs: Sequence[int], thens: Sequence[int]
+    job: ItemsetJob,
+    lattice: Lattice,
+    margins: Ints,
+    itemsets: Array,
+    ifs: Sequence[int],
+    thens: Sequence[int],
 ) -> Rules:
     """The job's rules within these itemsets. `ifs` and `thens` are its named items, by rank."""
     assert job.min_confidence is not None
@@ -47,6 +52,7 @@ def find_rules(
             (lattice.parent, lattice.item, lattice.count, lattice.first_child, *lattice.subsets),
             itemsets,
             needed,
+            margins,
             sides,
             (len(ifs) + len(thens), job.max_consequents or lattice.longest),
             least_lift,
@@ -88,6 +94,7 @@ def _search(
     tree: tuple[Array, Array, Array, Array, Array, Array],
     itemsets: Array,
     needed: Array,
+    margins: Array,
     sides: Array,
     shape: tuple[int, int],
     least_lift: float,
@@ -136,7 +143,8 @@ def _search(
                 if kept and len(idle) and idle[antecedent]:
                     kept = False
                 elif kept and len(idle):
-                    kept, more = _improves(count, links, starts, antecedent, union, moving, scratch)
+                    rule = antecedent, union, count[union] - margins[union]
+                    kept, more = _improves(count, links, starts, rule, moving, scratch)
                     tried += more
                 if kept and size < found.shape[1]:
                     found[0, size], found[1, size], found[2, size] = antecedent, consequent, union
@@ -156,12 +164,15 @@ def _improves(
     count: Array,
     links: Array,
     starts: Array,
-    antecedent: int,
-    union: int,
+    rule: tuple[int, int, int],
     consequent_places: int,
     scratch: Array,
 ) -> tuple[bool, int]:
-    """Is the rule more confident than each with only some of its antecedents? Also, the work."""
+    """Is the rule more confident than each with only some of its antecedents? Also, the work.
+
+    `rule` has its antecedent, its union, and the least that the union's count can be.
+    """
+    antecedent, union, least = rule
     antecedents, unions, dropped = scratch[4], scratch[5], scratch[6]
     length, antecedent_length = starts[union + 1] - starts[union], 0
     for place in range(length):
@@ -183,10 +194,10 @@ def _improves(
             general_union = links[starts[unions[depth]] + place - depth]
             # The products may wrap around, but then their difference is still right if it is small.
             gain = (
-                float(count[union]) * count[general]
+                float(least) * count[general]
                 - float(count[general_union]) * count[antecedent]
             )
-            exact = count[union] * count[general] - count[general_union] * count[antecedent]
+            exact = least * count[general] - count[general_union] * count[antecedent]
             if (exact <= 0) if abs(gain) < 2.0**60 else (gain < 0):
                 return False, tried
             if depth + 2 < antecedent_length:

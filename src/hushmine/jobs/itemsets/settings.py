@@ -8,6 +8,7 @@ from hushmine.errors import InputError
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.settings import JobSettings
 from hushmine.settings import Setting, require_between, require_one_of
+from hushmine.text import canonical
 
 Keep = Literal["all", "closed", "maximal"]
 Sort = Literal["support", "length", "confidence", "lift", "leverage", "conviction", "p_value"]
@@ -43,6 +44,11 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
     """A rule's length counts the items on both its sides."""
     keep: Annotated[Keep, _setting("Itemsets to keep", option=None)] = "all"
     sort: Annotated[Sort, _setting("Sorted by", option=None)] = "support"
+    items: Annotated[
+        tuple[str, ...],
+        Setting("Listed items", "Only these items, by name.", option=None, may_vary="noisy"),
+    ] = ()
+    """A public list, in place of finding the names."""
 
     min_confidence: Annotated[
         Ratio | None,
@@ -100,8 +106,17 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
             raise InputError("The options for rules need a minimum confidence.")
         if self.max_consequents is not None:
             require_between("The number of consequents", self.max_consequents, 1, longest)
-        for names in (self.if_items, self.then_items):
-            _require_item_names(names)
+        if max(len(self.if_items), len(self.then_items)) > limits.MAX_NAMED_ITEMS:
+            raise InputError(f"Name at most {limits.MAX_NAMED_ITEMS} items for one side of a rule.")
+        if len(self.items) > limits.MAX_FREQUENT_ITEMS:
+            raise InputError(
+                f"A list takes at most {limits.MAX_FREQUENT_ITEMS:,} items. Leave out the rarest."
+            )
+        _require_item_names(self.if_items + self.then_items + self.items)
+
+    @property
+    def item_keys(self) -> list[str]:
+        return sorted({canonical(name, case_sensitive=self.case_sensitive) for name in self.items})
 
     @property
     def wants_rules(self) -> bool:
@@ -145,8 +160,6 @@ def _require_share(name: str, share: Ratio) -> None:
 
 
 def _require_item_names(names: tuple[str, ...]) -> None:
-    if len(names) > limits.MAX_NAMED_ITEMS:
-        raise InputError(f"Name at most {limits.MAX_NAMED_ITEMS} items for one side of a rule.")
     for name in names:
         try:
             size = len(name.strip().encode())

@@ -43,9 +43,9 @@ class SparseBlock(NamedTuple):
 
         over_spans(count_span, len(pairs.starts) - 1, self._cost_of_an_item)
 
-    def rows(self, known: Lattice) -> Rows:
-        """Under each first item, rows have a bit only for the baskets that hold that item."""
-        lines, starts = self._layout(known)
+    def rows(self, known: Lattice, roots: Array) -> Rows:
+        """Under each item flagged in `roots`, rows have a bit only for the baskets that hold it."""
+        lines, starts = self._layout(known, roots)
         rows = Rows(zeroed_lines(starts[-1] // LINE_WORDS), starts, lines)
 
         def fill_span(start: int, stop: int) -> None:
@@ -55,8 +55,14 @@ class SparseBlock(NamedTuple):
         over_spans(fill_span, known.items, self._cost_of_an_item)
         return rows
 
-    def bytes_of_rows(self, known: Lattice) -> int:
-        return 8 * int(self._layout(known)[1][-1])
+    def bytes_of_rows(self, known: Lattice, roots: Array) -> int:
+        return 8 * int(self._layout(known, roots)[1][-1])
+
+    def holders(self) -> Array:
+        """For each occurrence of an item, its basket."""
+        ends_so_far = np.cumsum(self.ranked == len(self.first_tail) - 1, dtype=np.uint32)
+        baskets: Array = ends_so_far[self.tails[:-1] - 1]
+        return baskets
 
     @property
     def _cost_of_an_item(self) -> int:
@@ -65,13 +71,8 @@ class SparseBlock(NamedTuple):
     def _room_to_gather(self) -> Array:
         return np.empty(64 * len(self.first_tail) + RUN_ITEMS, np.uint16)
 
-    def _layout(self, known: Lattice) -> tuple[Ints, Ints]:
-        # An item that begins fewer than two of the longest itemsets begins no longer one.
-        first_descendant = np.arange(1, known.edges[2] + 1)
-        for _ in range(1, known.longest):
-            first_descendant = known.first_child[first_descendant]
-        begins_more = np.diff(first_descendant) > 1
-        lines = np.r_[0, lines_for(np.diff(self.first_tail)) * begins_more]
+    def _layout(self, known: Lattice, roots: Array) -> tuple[Ints, Ints]:
+        lines = np.r_[0, lines_for(np.diff(self.first_tail)) * roots]
         sizes = np.r_[0, lines, lines[known.parent[known.level(2)]]]
         return lines, np.cumsum(sizes) * LINE_WORDS
 

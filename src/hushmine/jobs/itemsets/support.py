@@ -17,7 +17,7 @@ BASKETS = Opening("baskets", "The total number of baskets.")
 
 
 def pooled_baskets(joint: Joint, job: ItemsetJob, baskets: Baskets) -> int:
-    _require_fit(job, baskets)
+    _require_enough(job, baskets)
     rows = int(joint.sum(np.array([baskets.count]), bound=limits.MAX_ROWS, opening=BASKETS)[0])
     if rows < joint.size * job.min_cell:
         raise impossible("baskets")
@@ -43,13 +43,24 @@ def too_much(what: str) -> InputError:
     return InputError(f"Refused, because {cause}.", public=cause)
 
 
-def _require_fit(job: ItemsetJob, baskets: Baskets) -> None:
+def too_many_items() -> InputError:
+    cause = (
+        f"the support is too low: more than {limits.MAX_FREQUENT_ITEMS:,} items are frequent. "
+        "Raise the minimum support"
+    )
+    return InputError(f"Refused, because {cause}.", public=cause)
+
+
+def _require_enough(job: ItemsetJob, baskets: Baskets) -> None:
     if baskets.count < job.min_cell:
         raise RefusedError(
             f"{baskets.name} has {counted(baskets.count, 'basket')}, and a member needs at least "
             f"{job.min_cell} (min_cell) to take part.",
             public="it has too few baskets for this job's min_cell",
         )
+
+
+def require_same_case(job: ItemsetJob, baskets: Baskets) -> None:
     if baskets.case_sensitive != job.case_sensitive:
         job_is, data_is = ("is", "without") if job.case_sensitive else ("is not", "with")
         cause = f"was read {data_is} --case-sensitive, but the job {job_is} case-sensitive"

@@ -1,0 +1,98 @@
+"""The lattice of an exact job while it is being mined."""
+
+import numpy as np
+
+from hushmine import limits
+from hushmine.compute import kernel
+from hushmine.data import Array, Ints
+from hushmine.jobs.itemsets.hopeless import sure_to_come
+from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.itemsets.support import too_much
+from hushmine.secure.joint import impossible
+
+_FIRST_CAPACITY = 2**16
+# Untouched memory costs nothing, and copying does.
+_GROWTH = 16
+
+
+class GrowingLattice:
+    """A lattice that gains one length at a time, and checks all that it is given."""
+
+    def __init__(self, job: ItemsetJob, rows: int, item_counts: Ints) -> None:
+        self._threshold = job.min_support.of(rows)
+        self._longest = job.longest_mined
+        items = len(item_counts)
+        self._size = 1
+        self._edges = [0, 1]
+        self._arrays: list[Array] = [
+            np.zeros(2, kind) for kind in (np.int32, np.uint16, np.int64, np.int32)
+        ]
+        self._arrays[2][0] = rows
+        self.make_room(items)
+        self.add(np.zeros(items, np.int32), np.arange(items, dtype=np.uint16), item_counts)
+        self.finish_level()
+
+    def so_far(self) -> Lattice:
+        parent, item, count, first_child = self._arrays
+        size = self._edges[-1]
+        edges = tuple(self._edges)
+        return Lattice(parent[:size], item[:size], count[:size], first_child[: size + 1], edges)
+
+    def make_room(self, more: int) -> None:
+        needed = self._size + more
+        _require_few(needed - 1)
+        if needed >= len(self._arrays[0]):
+            capacity = min(max(needed * _GROWTH, _FIRST_CAPACITY), limits.MAX_ITEMSETS + 2)
+            for place, array in enumerate(self._arrays):
+                self._arrays[place] = np.empty(capacity, array.dtype)
+                self._arrays[place][: self._size + 1] = array[: self._size + 1]
+
+    def add(self, parents: Array, items: Array, counts: Ints) -> None:
+        for array, values in zip(self._arrays, (parents, items, counts), strict=False):
+            array[self._size :][: len(values)] = values
+        self._size += len(counts)
+
+    def finish_level(self) -> bool:
+        """Whether any itemset was added since the last call."""
+        below, start = self._edges[-2:]
+        parent, _, count, first_child = self._arrays
+        sound = _adopt(parent, count, first_child, below, start, self._size, self._threshold)
+        if self._size > start:
+            self._edges.append(self._size)
+        # Every subset of a frequent itemset is frequent.
+        if not sound or 2 ** (len(self._edges) - 2) > self._size:
+            raise impossible("itemset counts")
+        parents, most_added = slice(below, start), self._longest - (len(self._edges) - 3)
+        limit = limits.MAX_ITEMSETS
+        to_come = sure_to_come(count, first_child, parents, self._threshold, most_added, limit)
+        _require_few(self._size - 1 + int(to_come))
+        return self._size > start
+
+
+def _require_few(itemsets: int) -> None:
+    if itemsets > limits.MAX_ITEMSETS:
+        raise too_much(f"there are more than {limits.MAX_ITEMSETS:,} frequent itemsets")
+
+
+@kernel
+def _adopt(
+    parent: Array,
+    count: Array,
+    first_child: Array,
+    below: int,
+    start: int,
+    end: int,
+    threshold: int,
+) -> bool:
+    """Point the level from `below` at its children, the nodes from `start` to `end`."""
+    for node in range(below, end + 1):
+        first_child[node] = end
+    sound = True
+    for node in range(end - 1, start - 1, -1):
+        first_child[parent[node]] = node
+        sound &= (count[node] >= threshold) & (count[node] <= count[parent[node]])
+    following = end
+    for node in range(start - 1, below - 1, -1):
+        first_child[node] = following = min(following, first_child[node])
+    return sound

@@ -1,0 +1,1 @@
+"""Apriori under noise: the same levels and candidates, with counts that are measured."""
