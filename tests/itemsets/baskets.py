@@ -36,7 +36,8 @@ def job_of(support, **asked):
     for name in ("min_confidence", "min_lift"):
         if asked.get(name) is not None:
             asked[name] = Ratio.parse(asked[name], name)
-    return ItemsetJob(min_support=Ratio.parse(support, "support"), **{"min_cell": 1, **asked})
+    asked = {"min_cell": 1, "exact": "epsilon" not in asked, **asked}
+    return ItemsetJob(min_support=Ratio.parse(support, "support"), **asked)
 
 
 def mined(members, support, feedback=SILENT, **asked):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from hushmine.errors import HushmineError, InputError, ProtocolError, RefusedError
 from hushmine.feedback import Feedback
-from hushmine.jobs.itemsets.document import fields, pooled_bytes
+from hushmine.jobs.itemsets.document import fields, pooled
 from hushmine.jobs.itemsets.program import mine
 from hushmine.jobs.itemsets.support import lowest_support
 from hushmine.jobs.names import frequent, hashes
@@ -90,14 +90,14 @@ def test_a_rerun_opens_the_same_bits_and_the_key_decides_them():
     assert watched([rows[::-1] for rows in members[::-1]], 0.01)[0] == lines
     other_lines, other_found, _ = watched(members, 0.01, key=bytes(32))
     assert other_lines[1] != lines[1]
-    assert pooled_bytes(other_found[0]) == pooled_bytes(found[0])
+    assert pooled(other_found[0]) == pooled(found[0])
 
 
 def test_members_sign_the_same_bytes_and_show_their_own_spellings():
     members = [[["Cafe\u0301"]] * 5, [[" CAFÉ"]] * 5, [["tea"]] * 5]
     _, found, _ = watched(members, 0.5)
     assert [one.spellings for one in found] == [["Cafe\u0301"], ["CAFÉ"], ["café"]]
-    assert len({pooled_bytes(one) for one in found}) == 1
+    assert len({msgspec.json.encode(pooled(one)) for one in found}) == 1
 
 
 def test_a_support_under_the_floor_is_refused_and_the_named_one_works():

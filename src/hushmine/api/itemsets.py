@@ -1,5 +1,6 @@
 """Frequent itemsets and association rules, from Python."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -15,12 +16,13 @@ from hushmine.jobs.itemsets.ratio import Number, Ratio
 from hushmine.jobs.itemsets.result import Itemsets, headline
 from hushmine.jobs.itemsets.settings import ItemsetJob, Keep, Sort, keep_of
 from hushmine.jobs.result import Result
-from hushmine.secure.protocols import DEFAULT_SEGMENTS, ProtocolName
-from hushmine.settings import require_between
+from hushmine.jobs.settings import JobSettings
+from hushmine.privacy.protection import Protection
+from hushmine.selection.baskets import select_items
+from hushmine.settings import build, declared, require_between
 from hushmine.sources import read_baskets
 
 if TYPE_CHECKING:
-    import os
     from collections.abc import Iterable
 
     import pandas as pd
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from hushmine.jobs.itemsets.listing import Listing
 
 _SHOWN = 10
+_LIST_BYTES = 2**24
 
 
 def frequent_itemsets(
@@ -40,31 +43,45 @@ def frequent_itemsets(
     closed: bool = False,
     maximal: bool = False,
     sort: Sort = "support",
-    min_cell: int | None = None,
-    protocol: ProtocolName = "pairwise",
-    segments: int = DEFAULT_SEGMENTS,
-    **reading: Any,
+    items: "Iterable[str] | str | os.PathLike[str] | None" = None,
+    exact: bool = False,
+    epsilon: float | None = None,
+    **options: Any,
 ) -> "FrequentItemsets":
     """The sets of items that are in at least `min_support` (0.01 or "1%") of the pooled baskets.
 
     `data` is `Sites`, a group's data set, or one source to mine alone: a list of baskets, a pandas
-    or polars frame, a SciPy sparse matrix or a path. Other keywords are reading options.
+    or polars frame, a SciPy sparse matrix or a path. `items` is a public list of the items, or the
+    path of one. Other keywords are those of every job (`min_cell`, `protocol`, `purpose`, `where`
+    and the rest of the selection), and reading options.
     """
-    job = ItemsetJob(
-        min_support=Ratio.parse(min_support, "min_support"),
-        min_length=plain(min_length),
-        max_length=plain(max_length),
-        keep=keep_of(closed=closed, maximal=maximal),
-        sort=sort,
-        protocol=protocol,
-        segments=plain(segments),
-    )
-    backend = backend_of(data, "baskets", **reading)
-    job = job.but(
-        min_cell=backend.default_min_cell if min_cell is None else plain(min_cell),
-        case_sensitive=backend.data[0].case_sensitive,
-    )
+    common = {one.name for one in declared(JobSettings)} & options.keys()
+    asked = {name: options.pop(name) for name in common} | {
+        "min_support": Ratio.parse(min_support, "min_support"),
+        "min_length": min_length,
+        "max_length": max_length,
+        "keep": keep_of(closed=closed, maximal=maximal),
+        "sort": sort,
+        "items": None if items is None else _listed(items),
+        "exact": exact,
+        "epsilon": epsilon,
+    }
+    selection = build(ItemsetJob, **asked).selection  # A mistake shows before a long read.
+    backend = backend_of(data, "baskets", selection, **options)
+    job = backend.job(ItemsetJob, case_sensitive=backend.data[0].case_sensitive, **asked)
     return FrequentItemsets(backend.run(job, LOGGED))
+
+
+def read_item_list(path: Path) -> list[str]:
+    """One name on each line."""
+    from hushmine.sources.formats.textfile import TextFile
+
+    if not path.is_file():
+        raise InputError(f"There is no list of items at {path}.")
+    text = b"".join(block.data for block in TextFile.at(path, None).blocks(_LIST_BYTES)).decode()
+    if names := [_unquoted(line.strip()) for line in text.split("\n") if line.strip()]:
+        return names
+    raise InputError(f"{path} lists no item. Write one on each line.")
 
 
 def from_result(result: Result[ItemsetJob, Itemsets]) -> "FrequentItemsets | AssociationRules":
@@ -84,6 +101,11 @@ class _Mined:
     def rows(self) -> int:
         """The number of pooled baskets."""
         return self.result.found.rows
+
+    @property
+    def protection(self) -> Protection:
+        """Whether the counts are noisy or exact, and the epsilon that was spent."""
+        return self.result.run.protection
 
     @property
     def members(self) -> int:
@@ -219,12 +241,26 @@ class AssociationRules(_Mined):
         options = msgspec.structs.replace(
             reading_options(reading), case_sensitive=job.case_sensitive
         )
-        read, _ = read_baskets(baskets, options)
+        read = select_items(read_baskets(baskets, options)[0], job.selection)
         offers: list[list[str]] = [[] for _ in range(read.count)]
         for frame in recommendations(job, found, read, top):
             for basket, item in frame.select(pl.col("basket") - 1, "item").iter_rows():
                 offers[basket].append(item)
         return offers
+
+
+def _listed(items: Any) -> tuple[str, ...]:
+    if names := _names(
+        read_item_list(Path(items)) if isinstance(items, str | os.PathLike) else items
+    ):
+        return names
+    raise InputError("items lists no item. Leave it out to have the names found.")
+
+
+def _unquoted(line: str) -> str:
+    """A spreadsheet quotes a name that holds a comma."""
+    is_quoted = len(line) > 2 and line[0] == line[-1] == '"'
+    return line[1:-1].replace('""', '"') if is_quoted else line
 
 
 def _names(items: Any) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ from hushmine.jobs.itemsets.settings import (
     keep_of,
 )
 from hushmine.jobs.result import Result
+from hushmine.selection.baskets import select_baskets, select_items
 from hushmine.settings import build
 from hushmine.sources import ReadOptions, read_baskets
 
@@ -33,13 +34,15 @@ if TYPE_CHECKING:
 _CONFIDENCE_TO_RECOMMEND = Ratio(1, 2)
 
 
-def _listed_items(_ctx: click.Context, _option: click.Option, path: Path | None) -> list[str] | None:
+def _listed_items(
+    _ctx: click.Context, _option: click.Option, path: Path | None
+) -> list[str] | None:
     if path is None:
         return None
     return read_item_list(path)
 
 
-_keep = stacked(
+_itemset_options = stacked(
     option(
         "Itemsets",
         "--items",
@@ -69,7 +72,7 @@ def _sort(choices: tuple[str, ...], default: str) -> Callable[[F], F]:
 @_sort(ITEMSET_SORTS, "support")
 @click.option("--explain", is_flag=True, help="Show the working, level by level.")
 @job_options(ItemsetJob, without=RULE_SETTINGS)
-@_keep
+@_itemset_options
 @basket_options
 def itemsets(request: JobRequest, reading: ReadOptions, explain: bool, **asked: Any) -> None:
     """Find the sets of items that are frequent in the pooled baskets.
@@ -84,7 +87,7 @@ def itemsets(request: JobRequest, reading: ReadOptions, explain: bool, **asked: 
 @click.command(cls=SectionedCommand)
 @_sort(RULE_SORTS, "lift")
 @job_options(ItemsetJob)
-@_keep
+@_itemset_options
 @basket_options
 def rules(request: JobRequest, reading: ReadOptions, **asked: Any) -> None:
     """Find the association rules of the pooled baskets.
@@ -111,7 +114,7 @@ def _mine(
         from hushmine.cli.itemsets_summary import show_working
 
         with redirect_stdout(sys.stderr) if request.as_json else nullcontext():
-            show_working(result, own)
+            show_working(result, select_baskets(own, result.job.selection))
     request.deliver(result)
 
 
@@ -138,6 +141,7 @@ def recommend(
         )
     reading = msgspec.structs.replace(reading, case_sensitive=job.case_sensitive)
     baskets, how = read_baskets(source, reading)
+    baskets = select_items(baskets, job.selection)
     for line in [*how.lines(), *found.notes]:
         note(line)
     if found.keys and set(found.keys).isdisjoint(baskets.keys):

@@ -88,7 +88,9 @@ class Inference:
 
     def _relative_lift_margins(self) -> Floats:
         r, m = self.counts, self.margins
-        return np.sqrt((m.both / r.both) ** 2 + (m.a / r.a) ** 2 + (m.c / r.c) ** 2 + (m.n / r.n) ** 2)
+        return np.sqrt(
+            (m.both / r.both) ** 2 + (m.a / r.a) ** 2 + (m.c / r.c) ** 2 + (m.n / r.n) ** 2
+        )
 
 
 def q_values(p_values: Floats, tried: int) -> Floats:

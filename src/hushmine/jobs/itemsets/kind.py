@@ -18,6 +18,7 @@ from hushmine.jobs.itemsets.support import BASKETS, require_same_case
 from hushmine.jobs.kind import JobKind, Outcome
 from hushmine.privacy.openings import Opening
 from hushmine.secure.joint import Joint
+from hushmine.selection.baskets import select_baskets
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,6 +48,7 @@ class ItemsetMining(JobKind[ItemsetJob, Itemsets]):
         self, joint: Joint, job: ItemsetJob, data: Baskets, name_key: bytes
     ) -> Outcome[Itemsets]:
         require_same_case(job, data)
+        data = select_baskets(data, job.selection, joint.feedback.note)
         if job.is_noisy:
             found = mine_with_noise(joint, job, data)
         else:

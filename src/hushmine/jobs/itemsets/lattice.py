@@ -6,14 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from hushmine import limits
 from hushmine.compute import inlined, kernel
 from hushmine.data import Array, Ints
-from hushmine.jobs.itemsets.hopeless import sure_to_come
-from hushmine.jobs.itemsets.settings import ItemsetJob
-from hushmine.jobs.itemsets.support import too_much
 from hushmine.secure.joint import impossible
-
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """What a job on baskets finds."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -95,8 +96,10 @@ def _rules(
 ) -> tuple[Rules, list[str]]:
     assert job.min_confidence is not None
     ranks = {key: rank for rank, key in enumerate(keys)}
+    # Results of format version 1 have names such as 1.0 as they were written.
+    as_written = partial(canonical, case_sensitive=job.case_sensitive)
     rank_of = {
-        name: ranks.get(canonical(name, case_sensitive=job.case_sensitive), -1)
+        name: ranks.get(as_written(name), ranks.get(job.key_of(name), -1))
         for name in job.if_items + job.then_items
     }
     if absent := [name for name, rank in rank_of.items() if rank < 0]:

@@ -193,10 +193,7 @@ def _improves(
             general = links[starts[antecedents[depth]] + place - skipped - depth]
             general_union = links[starts[unions[depth]] + place - depth]
             # The products may wrap around, but then their difference is still right if it is small.
-            gain = (
-                float(least) * count[general]
-                - float(count[general_union]) * count[antecedent]
-            )
+            gain = float(least) * count[general] - float(count[general_union]) * count[antecedent]
             exact = least * count[general] - count[general_union] * count[antecedent]
             if (exact <= 0) if abs(gain) < 2.0**60 else (gain < 0):
                 return False, tried

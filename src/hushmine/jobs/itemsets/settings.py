@@ -8,7 +8,7 @@ from hushmine.errors import InputError
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.settings import JobSettings
 from hushmine.settings import Setting, require_between, require_one_of
-from hushmine.text import canonical
+from hushmine.text import canonical, value_name
 
 Keep = Literal["all", "closed", "maximal"]
 Sort = Literal["support", "length", "confidence", "lift", "leverage", "conviction", "p_value"]
@@ -116,7 +116,12 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
 
     @property
     def item_keys(self) -> list[str]:
-        return sorted({canonical(name, case_sensitive=self.case_sensitive) for name in self.items})
+        return sorted(set(map(self.key_of, self.items)))
+
+    def key_of(self, name: str) -> str:
+        """The name that an item has at every member, as reading gives it."""
+        spelling = value_name(name).replace("\u00a0", " ")
+        return canonical(spelling, case_sensitive=self.case_sensitive)
 
     @property
     def wants_rules(self) -> bool:

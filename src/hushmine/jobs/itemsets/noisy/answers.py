@@ -189,7 +189,13 @@ def _tally_lengths(length_bits: Array, bins: Array) -> None:
 
 @kernel
 def _spread_over_corners(
-    corners: Array, shares: Array, gains: Array, skews: Array, squares: Array, sums: Array, wanted: Array
+    corners: Array,
+    shares: Array,
+    gains: Array,
+    skews: Array,
+    squares: Array,
+    sums: Array,
+    wanted: Array,
 ) -> None:
     """A term, and so its square, is a sum of one number for each corner that a basket holds."""
     for node in range(len(gains)):

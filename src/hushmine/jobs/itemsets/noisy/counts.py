@@ -148,7 +148,9 @@ class NoisyCounts:
         if not gains.any():
             return
         answer = self._holdings.answer(evidence.terms, gains)
-        opened = joint.measure(CONTRIBUTIONS, None, answer.histogram(), cost=question.histogram_cost)
+        opened = joint.measure(
+            CONTRIBUTIONS, None, answer.histogram(), cost=question.histogram_cost
+        )
         lengths = Lengths.of(opened, evidence.usual_length(gains, self._threshold))
         scaling = joint.agree(
             Scaling, lambda: self._strategy.scaling(evidence, gains, lengths, question.cost)

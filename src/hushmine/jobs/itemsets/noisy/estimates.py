@@ -1,4 +1,4 @@
-"""Counts from the evidence: the model's, plus what each term shows beyond the model and its noise."""
+"""Counts from the evidence: the model's, plus what each term shows beyond that and its noise."""
 
 from typing import NamedTuple
 
@@ -45,7 +45,9 @@ def published(evidence: Evidence, prior: Prior) -> tuple[Floats, Floats]:
     """Counts and their margins. The margins take no credit for what the prior may have gained."""
     terms, counts = evidence.terms, estimates(evidence, prior).counts
     counts[0] = max(counts[0], 1)
-    errors = np.hypot(count_errors(terms, evidence.variances, runs=4), terms.counts(evidence.biases))
+    errors = np.hypot(
+        count_errors(terms, evidence.variances, runs=4), terms.counts(evidence.biases)
+    )
     return counts.clip(0, limits.MAX_ROWS), (Z * errors + 0.5).clip(1, limits.MAX_ROWS)
 
 

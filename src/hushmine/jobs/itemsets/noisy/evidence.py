@@ -26,7 +26,7 @@ class Evidence:
 
     @property
     def unmeasured(self) -> Array:
-        return self.variances == _UNMEASURED
+        return np.equal(self.variances, _UNMEASURED)
 
     @classmethod
     def of_rows(cls, rows: int, noise: float, items: int) -> "Evidence":

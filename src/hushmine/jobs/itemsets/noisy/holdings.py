@@ -1,7 +1,7 @@
 """Which baskets hold which itemsets, as a matrix that is multiplied but never written out.
 
 Each kind of block has the same two products, in exact integers. `by_basket` gives each basket the
-sum of the values of the nodes that it holds. `by_node` adds to each node the weights of its baskets.
+sum of the values of the nodes that it holds. `by_node` adds to each node its baskets' weights.
 """
 
 from typing import Any, NamedTuple

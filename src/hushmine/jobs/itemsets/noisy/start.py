@@ -122,7 +122,7 @@ def _start(joint: Joint, job: ItemsetJob, size: _Size) -> Start | TooNoisy:
     lowest = max(for_names, for_counts / worst.rows)
     if support < lowest:
         advised = _HEADROOM * lowest
-        return TooNoisy(advised if advised < 0.95 else None, lowest == for_names)
+        return TooNoisy(advised if advised < 0.95 else None, support >= for_counts / worst.rows)
     safe, fair = (_name_cost(joint, job, size, bar) for bar in (_SAFE_BAR, _FAIR_BAR))
     return Start(round(size.rows), min(max(min(safe, usual), fair, least), most))
 

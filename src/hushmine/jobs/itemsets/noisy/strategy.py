@@ -84,7 +84,9 @@ class Strategy:
         large = sample[int(0.85 * len(sample))]
         radii = int(gains.max()) * _RADII
         noise = self._joint.noise_at(cost) * radii / UNIT
-        radius = float(radii[np.argmin(np.hypot(noise, _BIAS_WEIGHT * large * lengths.lost(radii)))])
+        radius = float(
+            radii[np.argmin(np.hypot(noise, _BIAS_WEIGHT * large * lengths.lost(radii)))]
+        )
         filled = (sizes * gains).sum() / (radius / UNIT) ** 2 / max(evidence.totals[0], 1)
         self._filled = min(max(filled, 0.15), 1)
         # Three times the squared radius covers what is trimmed off all but the longest baskets.
@@ -149,7 +151,9 @@ def _gains(weights: Floats, masses: Floats, known: Floats, room: float, rows: fl
     """
     worth, active = np.sqrt(weights) * masses**-0.4, np.ones(len(masses), np.bool_)
     for _ in range(8):
-        level = (room * rows + (masses * known).sum(where=active)) / (masses * worth).sum(where=active)
+        level = (room * rows + (masses * known).sum(where=active)) / (masses * worth).sum(
+            where=active
+        )
         before, active = active, level * worth > known
         if not active.any():
             return np.zeros(len(masses))

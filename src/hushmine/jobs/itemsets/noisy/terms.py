@@ -79,8 +79,8 @@ class Terms:
             np.concatenate([self.tree.item, self.tree.item[nodes[items.astype(np.int64) + 1]]]),
             np.zeros(len(self) + len(items), np.int64),
         )
-        old, new = (self.corners, self.shares, self.usual), (corners, shares, usual)
-        return Terms(tree, *map(np.concatenate, zip(old, new, strict=True)))
+        corners, shares = np.vstack([self.corners, corners]), np.vstack([self.shares, shares])
+        return Terms(tree, corners, shares, np.concatenate([self.usual, usual]))
 
     def only(self, kept: Array) -> "Terms":
         """Without some of the newest nodes, which must be longer than one item."""
