@@ -96,7 +96,7 @@ def test_a_job_comes_back_from_its_form_unchanged(columns, level, ends, is_rules
         shares = {"min_support": Ratio(3, 10**6), "min_confidence": Ratio(1, 8)}
         job = ItemsetJob(**shares, then_items=(level,), exact=True, selection=selection)
     form = JobForm(kind_of(job), columns)
-    assert form.read(form.filled(job), job) == job
+    assert form.read(form.filled(job, selection), job) == job
 
 
 @pytest.mark.parametrize("name", KINDS)

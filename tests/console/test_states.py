@@ -108,6 +108,10 @@ def test_back_and_reload_send_nothing_again(each_page, console_at, group):
     page.reload()
     expect(page.locator("#code")).to_have_text(code)
     assert [entry.event for entry in north.member.ledger()].count("invitation") == 3
+    follow(page, "Back to the group")
+    follow(page, "Open invitations")
+    press(page, "Withdraw the invitation of east")
+    shows(page, "No code is waiting")
 
     preview(page, "more", north.patients)
     shows(page, "How it was read")

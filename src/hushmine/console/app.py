@@ -57,6 +57,8 @@ _OUTSIDE: dict[str, Handler[Context]] = {
 _FOR_MEMBERS: dict[str, Handler[MemberContext]] = {
     "GET /": group.show,
     "POST /invite": group.invite,
+    "GET /invitations": group.show_invitations,
+    "POST /uninvite": group.uninvite,
     "POST /confirm": group.confirm,
     "GET /depart": group.ask_to_depart,
     "POST /depart": group.depart,

@@ -14,7 +14,7 @@ from hushmine.console.page import KeptPages, Page
 from hushmine.console.service import BusyError, MemberService
 from hushmine.console.wording import reworded, summary
 from hushmine.errors import HushmineError, LostError, RefusedError
-from hushmine.group import WARNINGS, DatasetInfo, Member, Overview, RequestInfo
+from hushmine.group import BUDGET, WARNINGS, DatasetInfo, Member, Overview, RequestInfo
 from hushmine.report.templating import REPORT, environment
 from hushmine.text import canonical
 
@@ -29,7 +29,7 @@ def _local_time(moment: datetime) -> str:
 
 _TEMPLATES = environment(CONSOLE, REPORT)
 _TEMPLATES.filters |= {"local": _local_time}
-_TEMPLATES.globals |= {"limits": limits, "sheet_warnings": WARNINGS, "summary": summary}
+_TEMPLATES.globals |= {"limits": limits, "BUDGET": BUDGET, "WARNINGS": WARNINGS, "summary": summary}
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from hushmine.group.consent.shares import KIND_WORDS
 from hushmine.group.consent.sharing import OwnShare, Preview
-from hushmine.group.consent.sheet import WARNINGS, Disclosure
+from hushmine.group.consent.sheet import BUDGET, WARNINGS, Disclosure
 from hushmine.group.datasets import DatasetInfo
 from hushmine.group.member import Member
 from hushmine.group.member.base import Home
@@ -14,6 +14,7 @@ from hushmine.group.storage.home import find_home
 from hushmine.group.storage.passphrase import find_passphrase, given_passphrase
 
 __all__ = [
+    "BUDGET",
     "KIND_WORDS",
     "WARNINGS",
     "DatasetInfo",

@@ -19,13 +19,15 @@ class JobForm:
     def __init__(
         self, kind: JobKind[Any, Any], columns: Sequence[str], ids: Sequence[str] = ()
     ) -> None:
-        self.kind = kind
+        self.kind, self._columns = kind, columns
         self._layout = LAYOUTS.get(kind.name, Layout())
         # A kind's own settings come before those that all kinds share.
         common = {one.name for one in declared(JobSettings)}
         self._declared = sorted(declared(kind.settings), key=lambda one: one.name in common)
         offered = (
-            field_for(one, (*ids, *columns) if one.name == "person" else columns)
+            _person_field(one, (*ids, *columns))
+            if one.name == "person"
+            else field_for(one, columns)
             for one in self._declared
             if self._is_offered(one)
         )
@@ -43,12 +45,14 @@ class JobForm:
 
     def blank(self, numbers: Sequence[str], min_cell: int) -> Form:
         defaults = {one.name: one.default for one in self._declared if not one.is_required}
-        values = defaults | {"min_cell": min_cell} | self._layout.first_values(numbers)
+        values = (
+            defaults | {"min_cell": min_cell} | self._layout.first_values(self._columns, numbers)
+        )
         return Form(fields.filled(self.fields, values))
 
-    def filled(self, job: JobSettings) -> Form:
+    def filled(self, job: JobSettings, selected: Selection) -> Form:
         values = self._layout.from_settings({one.name: one.value_in(job) for one in self._declared})
-        return Form([*fields.filled(self.fields, values), *selection.filled(job.selection)])
+        return Form([*fields.filled(self.fields, values), *selection.filled(selected)])
 
     def read(self, form: Form, earlier: JobSettings | None) -> JobSettings:
         """What the form has no field for is as in the `earlier` job."""
@@ -93,3 +97,8 @@ class JobForm:
         name, _, rest = message.partition(" must ")
         label = next((one.label for one in self.fields if one.name == name), None)
         return f"“{label}” must {rest}" if label else message
+
+
+def _person_field(one: Declared, columns: Sequence[str]) -> Field | None:
+    """It alone may name a column of ids."""
+    return field_for(replace(one, setting=replace(one.setting, names_columns=True)), columns)

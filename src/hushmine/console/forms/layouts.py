@@ -32,9 +32,9 @@ class Layout:
         """Fields that are no setting."""
         return []
 
-    def first_values(self, numbers: Sequence[str]) -> Values:
-        """For a new form, given the numeric columns."""
-        return {"columns": numbers}
+    def first_values(self, columns: Sequence[str], numbers: Sequence[str]) -> Values:
+        """For a new form. `numbers` are those of the columns that are no category."""
+        return {"columns": columns}
 
     def to_settings(self, values: Values) -> Values:
         return values
@@ -67,7 +67,7 @@ class ClusterLayout(Layout):
             for name in ("latitude", "longitude")
         ]
 
-    def first_values(self, numbers: Sequence[str]) -> Values:
+    def first_values(self, columns: Sequence[str], numbers: Sequence[str]) -> Values:
         return {
             "columns": numbers,
             "k": 4,
@@ -102,6 +102,7 @@ class ItemsetLayout(Layout):
                 "section": "Itemsets",
                 "hint": "Closed: no larger one is as common. Maximal: no larger one is frequent.",
             },
+            "items": {"section": "Itemsets"},
             "sort": {"section": "Rules", "when": "find=rules"},
         }
     )
@@ -110,7 +111,7 @@ class ItemsetLayout(Layout):
         choices = {"rules": "Rules: if these items, then those", "itemsets": "Itemsets"}
         return [Field("find", "Look for", "select", choices=choices)]
 
-    def first_values(self, numbers: Sequence[str]) -> Values:
+    def first_values(self, columns: Sequence[str], numbers: Sequence[str]) -> Values:
         return {"min_support": Ratio(5, 100), "min_confidence": Ratio(1, 2), "sort": "lift"}
 
     def to_settings(self, values: Values) -> Values:

@@ -24,6 +24,18 @@ def invite(context: MemberContext) -> Page:
     return Page("invitation", name=name, code=context.member.invite(name))
 
 
+def show_invitations(context: MemberContext) -> Page:
+    """On a page of their own, since only the relay knows them, and it may be slow."""
+    return Page("invitations", invitations=context.member.invitations())
+
+
+def uninvite(context: MemberContext) -> Response:
+    name = context.form.text("name")
+    context.member.uninvite(name)
+    context.tell("good", f"No code for {name} works any more.")
+    return context.go("invitations")
+
+
 def ask_to_depart(context: MemberContext) -> Page:
     for one in context.overview.members:
         if one.fingerprint == context.form.text("fingerprint"):

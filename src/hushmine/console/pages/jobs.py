@@ -108,7 +108,11 @@ def _job_form(context: MemberContext, name: str, kind: JobKind[Any, Any]) -> Job
 
 def _filled_form(context: MemberContext, name: str, job: JobSettings) -> Page:
     job_form = _job_form(context, name, kind_of(job))
-    pairs = [*job_form.filled(job).pairs, ("earlier", _encoded(job)), ("keep_earlier", "true")]
+    # A column of text is a category by itself, and needs no row in the builder.
+    texts = own_part(context, name)[1].preview.levels
+    coded = tuple(column for column in job.selection.categorical if column not in texts)
+    filled = job_form.filled(job, job.selection.but(categorical=coded))
+    pairs = [*filled.pairs, ("earlier", _encoded(job)), ("keep_earlier", "true")]
     return _form_page(context, name, job_form, Form(pairs))
 
 

@@ -12,6 +12,7 @@ from hushmine.jobs.settings import JobSettings
 from hushmine.net.signatures import fingerprint
 from hushmine.text import counted
 
+BUDGET = "Your budget"
 DIFFERENCES = "What differs from earlier jobs"
 HINDRANCE = "Before you can approve"
 NEEDS_A_PERSON = "Why a person must decide"
@@ -52,7 +53,7 @@ def disclosure_of(snapshot: Snapshot, request: Request, requester: str) -> Discl
         if job.is_noisy:
             coming = policy.coming_spend(snapshot, share, request)
             charge = budget.charge_for(snapshot.state, share, job, request.id, coming)
-            own["Your budget"] = _budget(snapshot, share, charge)
+            own[BUDGET] = _budget(snapshot, share, charge)
     sheet = disclosure.sheet(job, len(snapshot.roster.members), who, own)
     error = policy.hindrance(snapshot, request)
     if error:
