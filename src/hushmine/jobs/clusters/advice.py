@@ -31,6 +31,7 @@ class Choice(NamedTuple):
     best: Candidate
     k: int | None = None
     curve: list[KScore] | None = None
+    is_clear: bool | None = None
 
 
 def search(pool: Pool, pieces: Pieces, random: Generator) -> dict[int, Candidate]:
@@ -63,7 +64,7 @@ def choose(
         )
         for k, one in candidates.items()
     ]
-    return Choice(candidates[choice.k], choice.k, curve)
+    return Choice(candidates[choice.k], choice.k, curve, choice.is_clear)
 
 
 def solution(
@@ -80,7 +81,7 @@ def solution(
         iterations,
         found.stability,
         found.cluster_stability,
-        bool(found.is_clear),
+        found.is_clear if choice.is_clear is None else choice.is_clear,
         choice.curve,
         choice.k,
     )

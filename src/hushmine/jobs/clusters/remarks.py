@@ -28,8 +28,8 @@ def on_trust(found: Clusters) -> list[str]:
     lines = []
     if found.curve and found.clear_structure is False:
         lines.append(
-            f"The data shows no clear structure: no k from {found.curve[0].k} to "
-            f"{found.curve[-1].k} gives clusters with gaps between them. Take "
+            f"The data shows no clear structure from k={found.curve[0].k} to "
+            f"{found.curve[-1].k}: no gaps set the best clusters apart. Take "
             f"k={found.suggested_k} as one way to cut it, not as a discovery."
         )
     if found.stability is None or len(found.centers) == 1:
