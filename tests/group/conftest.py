@@ -1,6 +1,6 @@
 import pytest
 
-from tests.group.sites import PASSPHRASE, Group, Relay, Site
+from tests.group.sites import PASSPHRASE, WILLING, Group, Relay, Site
 
 
 @pytest.fixture(autouse=True, scope="package")
@@ -37,8 +37,8 @@ def group(relay, tmp_path):
 
 @pytest.fixture
 def willing(relay, tmp_path):
-    """The same with standing approvals."""
-    with Group(tmp_path, relay.url, share={"auto_approve": True}) as group:
+    """The same with standing approvals, for exact jobs too."""
+    with Group(tmp_path, relay.url, share=WILLING) as group:
         yield group
 
 
@@ -52,3 +52,11 @@ def at(cli, monkeypatch):
         return cli(*arguments)
 
     return invoke
+
+
+@pytest.fixture
+def own_relay(tmp_path):
+    """For a test that restarts it, or damages its data."""
+    relay = Relay(tmp_path)
+    yield relay
+    relay.kill()

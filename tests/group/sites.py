@@ -1,16 +1,18 @@
 """Real groups for tests, the soak and the benchmarks: a relay and members as processes."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
+from hushmine.group import Member
 from hushmine.group.consent.policy import reads
-from hushmine.group.member import Member
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import pooled_bytes
 from hushmine.jobs.itemsets.ratio import Ratio
@@ -22,11 +24,20 @@ PASSPHRASE = "correct horse"
 NAMES = ("north", "south", "west")
 COLUMNS = ("haemoglobin", "creatinine", "bilirubin")
 ITEMS = ("metformin", "lisinopril", "atorvastatin", "omeprazole", "amlodipine", "salbutamol")
-CLUSTERS = ClusterJob(columns=COLUMNS, k=3)
+CLUSTERS = ClusterJob(columns=COLUMNS, k=3, exact=True)
 RULES = ItemsetJob(
-    min_support=Ratio.parse("10%", "support"), min_confidence=Ratio.parse("40%", "confidence")
+    min_support=Ratio.parse("10%", "support"),
+    min_confidence=Ratio.parse("40%", "confidence"),
+    exact=True,
 )
 JOBS = {"patients": CLUSTERS, "prescriptions": RULES}
+"""Exact, so that their answers can be compared."""
+NOISY_JOBS = {
+    "many patients": CLUSTERS.but(exact=False, epsilon=2.0),
+    "many prescriptions": RULES.but(exact=False, epsilon=2.0),
+}
+"""For `Site.share_many`."""
+WILLING = {"auto_approve": True, "allow_exact": True}
 # The wrapper ends a process when its parent dies, so a killed test run leaves none behind.
 BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.demo.process", str(os.getpid())]
 
@@ -45,6 +56,16 @@ def pooled(result):
 
 def environment(**settings):
     return os.environ | {"no_proxy": "*", "HUSHMINE_PASSPHRASE": PASSPHRASE} | settings
+
+
+def _backed_up(folder):
+    copy = shutil.copytree(folder, Path(tempfile.mkdtemp(dir=folder.parent), "backup"))
+
+    def restore():
+        shutil.rmtree(folder)
+        shutil.copytree(copy, folder)
+
+    return restore
 
 
 class Process:
@@ -88,9 +109,19 @@ class Relay:
     def kill(self):
         self.process.kill()
 
-    def restart(self):
+    def restart(self, meanwhile=lambda: None):
         self.kill()
+        outcome = meanwhile()
         self.start()
+        return outcome
+
+    def lose_data(self):
+        self.restart(lambda: shutil.rmtree(self.data))
+
+    def back_up(self):
+        """Returns a function that restarts the relay on its data as it is now."""
+        restore = self.restart(lambda: _backed_up(self.data))
+        return lambda: self.restart(restore)
 
 
 class Site:
@@ -98,15 +129,35 @@ class Site:
 
     def __init__(self, member, name, seed):
         self.member, self.name, self.home, self.server = member, name, member.home, None
-        self.patients = self.home.with_name(f"{name}-patients.csv")
-        self.prescriptions = self.home.with_name(f"{name}-prescriptions.csv")
-        random = np.random.default_rng(seed)
-        rows = random.normal(size=(120, 3)) + 10 * np.eye(3)[random.integers(3, size=120)]
-        lines = [f"{name}-{at},{','.join(map(str, row))}" for at, row in enumerate(rows.round(3))]
-        self.patients.write_text("\n".join([f"id,{','.join(COLUMNS)}", *lines, ""]))
-        held = random.random((150, len(ITEMS) - 1)) < 0.45
-        baskets = [[ITEMS[0], *np.array(ITEMS[1:])[row]] for row in held]
-        self.prescriptions.write_text("".join(f"{','.join(basket)}\n" for basket in baskets))
+        self._random = np.random.default_rng(seed)
+        self.patients, self.prescriptions = self._write("", 120, 150)
+
+    def _write(self, prefix, patients, baskets):
+        table = self.home.with_name(f"{self.name}-{prefix}patients.csv")
+        lists = self.home.with_name(f"{self.name}-{prefix}prescriptions.csv")
+        rows = self._random.normal(size=(patients, 3))
+        rows += 10 * np.eye(3)[self._random.integers(3, size=patients)]
+        lines = [
+            f"{self.name}-{at},{','.join(map(str, row))}" for at, row in enumerate(rows.round(3))
+        ]
+        table.write_text("\n".join([f"id,{','.join(COLUMNS)}", *lines, ""]))
+        held = self._random.random((baskets, len(ITEMS) - 1)) < 0.45
+        items = [[ITEMS[0], *np.array(ITEMS[1:])[row]] for row in held]
+        lists.write_text("".join(f"{','.join(basket)}\n" for basket in items))
+        return table, lists
+
+    def share_many(self, **settings):
+        """Other people, and enough of them for noise."""
+        table, lists = self._write("many-", 2000, 2000)
+        self.member.share("many patients", table, ReadOptions(id="id"), **settings)
+        self.member.share("many prescriptions", lists, ReadOptions(layout="basket"), **settings)
+
+    def spent(self, dataset="many patients"):
+        return next(one.spent for one in self.member.budgets() if one.name == dataset)
+
+    def back_up(self):
+        """Returns a function that puts the folder back as it is now."""
+        return _backed_up(self.home)
 
     def trust(self):
         self.member.trust(self.member.overview().roster_fingerprint)
@@ -129,7 +180,7 @@ class Site:
             self.server = None
 
     def run(self, dataset="patients", job=None, **settings):
-        return self.member.run(dataset, job or JOBS[dataset], **settings)
+        return self.member.run(dataset, job or (JOBS | NOISY_JOBS)[dataset], **settings)
 
     def tracked(self, request_id):
         return self.member.store.read().state.requests.get(request_id)

@@ -13,11 +13,18 @@ from hushmine.privacy.accounting import Spend
 from hushmine.selection import Selection
 from hushmine.settings import build, declared
 from hushmine.sources import ReadOptions
-from tests.group.sites import COLUMNS, until
+from tests.group.sites import COLUMNS, Group, until
 from tests.jobs.row_count import KIND
 from tests.jobs.settings import jobs_with_one_change
 
 BY_ID = ReadOptions(id="id")
+
+
+@pytest.fixture
+def willing(relay, tmp_path):
+    """Standing approvals as they are by default: for noisy jobs only."""
+    with Group(tmp_path, relay.url, share={"auto_approve": True}) as group:
+        yield group
 
 
 @pytest.fixture

@@ -17,7 +17,17 @@ from hushmine.net import roster as rosters
 from hushmine.net import wire
 from hushmine.net.lane import _HEADER_BYTES
 from tests.group.middlemen import Meddler
-from tests.group.sites import CLUSTERS, COLUMNS, ITEMS, JOBS, PASSPHRASE, Group, pooled, until
+from tests.group.sites import (
+    CLUSTERS,
+    COLUMNS,
+    ITEMS,
+    JOBS,
+    PASSPHRASE,
+    WILLING,
+    Group,
+    pooled,
+    until,
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +35,7 @@ def meddled(relay, tmp_path_factory):
     folder = tmp_path_factory.mktemp("meddled")
     with (
         Meddler(relay.port) as meddler,
-        Group(folder, meddler.url, share={"auto_approve": True}) as group,
+        Group(folder, meddler.url, share=WILLING) as group,
     ):
         group.expected = {dataset: pooled(group.rehearsal(dataset)) for dataset in JOBS}
         group.serve(*group.sites[1:])
@@ -97,7 +107,7 @@ def test_what_looks_like_a_cut_is_mended_and_gives_the_right_result(meddled, dee
 
 @pytest.mark.parametrize("withheld", [wire.PACKET, wire.Delivery(0, b"").encoded()[:15], b""])
 def test_a_relay_that_withholds_for_ever_gives_an_error(meddler, tmp_path, withheld):
-    with Group(tmp_path, meddler.url, share={"auto_approve": True}) as group:
+    with Group(tmp_path, meddler.url, share=WILLING) as group:
         group.serve_here(*group.sites[1:])
         meddler.meddle = lambda message: [] if message.startswith(withheld) else [message]
         with pytest.raises(LostError):
@@ -175,13 +185,13 @@ def test_a_rolled_back_or_forked_or_forged_roster_is_noticed(meddler, tmp_path):
 
 
 def test_members_who_are_shown_different_rosters_compute_nothing(relay, meddler, tmp_path):
-    with Group(tmp_path, relay.url, share={"auto_approve": True}) as group:
+    with Group(tmp_path, relay.url, share=WILLING) as group:
         north, south, west = group
         before = west.member.store.read().roster
         group.admit("east").member.leave()
         for site in (north, south):
             site.trust()
-            site.share(auto_approve=True)
+            site.share(**WILLING)
         meddler.meddle = showing(before.entries)
         west.serve(HUSHMINE_RELAY=meddler.url)
         west.server.says("is online")

@@ -6,12 +6,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import accumulate
 
 import msgspec
 import numpy as np
 import psutil
 import pytest
 
+from hushmine import limits
 from hushmine.errors import InputError, LostError, RefusedError
 from hushmine.feedback import Feedback
 from hushmine.group.client import RelayClient
@@ -19,8 +21,8 @@ from hushmine.group.consent import loading
 from hushmine.group.running import runner
 from hushmine.group.running.meeting import Meeting
 from tests.group.middlemen import Wire
-from tests.group.sites import CLUSTERS, Group, Relay, pooled, until
-from tests.group.soak import soak
+from tests.group.sites import CLUSTERS, WILLING, Group, Relay, pooled, until
+from tests.group.soak import FAULTS, soak
 
 
 def at_openings(actions):
@@ -43,7 +45,7 @@ def test_cuts_and_relay_restarts_resume_the_job(tmp_path):
     try:
         with (
             Wire(relay.port) as wire,
-            Group(tmp_path, wire.url, share={"auto_approve": True}) as group,
+            Group(tmp_path, wire.url, share=WILLING) as group,
         ):
             expected = pooled(group.rehearsal("patients"))
             group.serve(*group.sites[1:])
@@ -99,27 +101,6 @@ def test_nobody_keeps_a_result_that_one_member_does_not_share(willing, monkeypat
     assert not any(site.member.results() for site in willing)
 
 
-def test_a_relay_keeps_waiting_requests_and_is_refilled_if_it_loses_all(tmp_path):
-    relay = Relay(tmp_path)
-    try:
-        with Group(tmp_path, relay.url, share={}) as group:
-            north, south, west = group
-            request_id = north.member.submit("patients", CLUSTERS)
-            relay.restart()
-            assert south.member.request(request_id).needs_decision
-            relay.kill()
-            south.member.approve(request_id)
-            assert "cannot be reached" in south.member.relay_error
-
-            relay.data = tmp_path / "empty"
-            relay.start()
-            assert west.member.overview().relay_error is None
-            south.member.overview()
-            assert "south" in north.member.request(request_id).approved_by
-    finally:
-        relay.kill()
-
-
 @pytest.mark.parametrize("fate", ["killed", "frozen"])
 def test_a_lost_member_ends_the_job_for_all_by_name_and_the_next_job_works(willing, fate):
     north, south, west = willing
@@ -152,7 +133,7 @@ def test_a_killed_requester_ends_the_job_for_the_others(willing, monkeypatch):
         return load(*arguments)
 
     monkeypatch.setattr(loading, "load", kill_north_first)
-    requester = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--timeout", 3)
+    requester = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--exact", "--timeout", 3)
     willing.callback(requester.kill)
     assert reading.wait(60), requester.output
     requester.kill()
@@ -195,7 +176,7 @@ def test_a_running_job_can_be_stopped_by_any_member(willing):
 def test_ctrl_c_tells_the_others_at_once(willing):
     north, south, west = willing
     willing.rehearsal("patients")
-    waiting = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--timeout", 600)
+    waiting = north.spawn("cluster", "--dataset", "patients", "-k", 3, "--exact", "--timeout", 600)
     willing.callback(waiting.kill)
     waiting.says("south is not online")
     waiting.popen.send_signal(signal.SIGINT)
@@ -234,8 +215,22 @@ def test_a_disk_that_fills_ends_the_job_with_a_cause_and_loses_nothing(willing):
     assert len(until(west.member.results)) == 1 and west.member.ledger()
 
 
+def test_jobs_past_the_limit_wait_their_turn(willing, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RUNNING_JOBS", 6)
+    north, south, _ = willing
+    asked = [site.member.submit("patients", CLUSTERS) for site in (north, south) for _ in range(5)]
+    servers = willing.serve_here(*willing)
+    assert pooled(north.run()) == pooled(willing.rehearsal("patients"))
+    for site, server in zip(willing, servers, strict=True):
+        until(lambda: not any(site.tracked(one).is_open for one in asked))  # noqa: B023
+        assert {site.tracked(one).stage for one in asked} == {"done"}, server.jobs()
+        steps = {"start": 1, "result": -1}
+        running = accumulate(steps.get(one.event, 0) for one in site.member.ledger())
+        assert 1 < max(running) <= 4
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_a_short_soak(tmp_path):
-    faults = ["none", "cut", "cuts", "restart", "cut", "kill", "ctrl-c", "none"]
+    faults = list(FAULTS)
     outcomes = soak(tmp_path, faults, seed=1, timeout=5)
-    assert outcomes.total() == len(faults) and outcomes["cut", "right"] == 2
+    assert outcomes.total() == len(faults) and outcomes["cut", "right"] == 1

@@ -12,12 +12,12 @@ import pytest
 
 from hushmine.jobs.documents import from_json
 from hushmine.net.signatures import fingerprint
-from tests.group.sites import CLUSTERS, COLUMNS, JOBS, Group, pooled, until
+from tests.group.sites import CLUSTERS, COLUMNS, JOBS, WILLING, Group, pooled, until
 
 
 @pytest.fixture(scope="module")
 def served(relay, tmp_path_factory):
-    with Group(tmp_path_factory.mktemp("served"), relay.url, share={"auto_approve": True}) as group:
+    with Group(tmp_path_factory.mktemp("served"), relay.url, share=WILLING) as group:
         for dataset in JOBS:  # Any kernels are compiled here, and not in three processes at once.
             group.rehearsal(dataset)
         group.serve(*group)
@@ -52,8 +52,10 @@ def test_every_member_holds_the_rehearsals_result(served, dataset, protocol):
 
 def test_the_command_line_gives_the_result_and_each_member_its_own_labels(served, at, tmp_path):
     north, _, west = served
-    ours = at(north, "cluster", "--dataset", "patients", "-k", 3, "--json").json
-    rehearsed = at(north, "cluster", *(s.patients for s in served), "--id", "id", "-k", 3, "--json")
+    ours = at(north, "cluster", "--dataset", "patients", "-k", 3, "--exact", "--json").json
+    rehearsed = at(
+        north, "cluster", *(s.patients for s in served), "--id", "id", "-k", 3, "--exact", "--json"
+    )
     for field in ("members", "rows", "centers", "sizes", "sse"):
         assert ours[field] == rehearsed.json[field]
 

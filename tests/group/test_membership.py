@@ -15,7 +15,7 @@ from hushmine.group.storage import store
 from hushmine.group.storage.identity import Identity
 from hushmine.net import roster as rosters
 from hushmine.net.signatures import public_bytes
-from tests.group.sites import CLUSTERS, PASSPHRASE, pooled, until
+from tests.group.sites import CLUSTERS, PASSPHRASE, WILLING, pooled, until
 
 
 def refused(outcome, cause, status=3):
@@ -160,7 +160,7 @@ def test_each_change_of_the_roster_retires_the_key_and_an_old_one_is_refused(wil
     for site in willing:
         assert site.member.overview().key_fingerprint is None
         site.trust()
-        site.share(auto_approve=True)
+        site.share(**WILLING)
     assert pooled(north.run()) == pooled(willing.rehearsal("patients"))
     assert key_of(north) == key_of(west) and key_of(north).key != old.key
     assert {site.member.store.read().membership.name_key for site in willing} == {name_key}

@@ -27,7 +27,7 @@ from hushmine.net import connection, liveness, wire
 from hushmine.net import relay as server
 from hushmine.net.relay_store import RelayStore
 from tests.group.middlemen import Wire
-from tests.group.sites import PASSPHRASE, Group, Relay, until
+from tests.group.sites import PASSPHRASE, WILLING, Group, Relay, until
 
 
 def answer(socket):
@@ -238,7 +238,7 @@ def test_a_job_runs_over_tls_and_the_certificate_is_checked(tmp_path, monkeypatc
         with pytest.raises(LostError, match="certificate"):
             Member.create(PASSPHRASE, "clinics", "north", relay.url, tmp_path / "north")
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        with Group(tmp_path, relay.url, share={"auto_approve": True}) as group:
+        with Group(tmp_path, relay.url, share=WILLING) as group:
             group.serve_here(*group.sites[1:])
             assert group.sites[0].run().found.rows == 360
     finally:

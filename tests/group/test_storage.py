@@ -139,7 +139,7 @@ def test_a_damaged_or_newer_file_is_named(group, at, name):
     sound = path.read_bytes()
     for content, advice in (
         (sound[:-30], "backup"),
-        (sound.replace(b'n":1', b'n":2', 1), "Upgrade"),
+        (sound.replace(b'n":', b'n":9', 1), "Upgrade"),
     ):
         path.write_bytes(content)
         outcome = at(north, "members")

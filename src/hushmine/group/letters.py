@@ -16,6 +16,7 @@ from hushmine.net.padding import largest_class_within, size_class
 from hushmine.net.roster import Enrolled, Roster
 from hushmine.net.signatures import Digest, Key, Signature, Time, parse, sign, verifies
 from hushmine.net.wire import JOB_ID_BYTES, Number
+from hushmine.text import printable
 
 Id = Annotated[str, msgspec.Meta(pattern=rf"\A[0-9a-f]{{{2 * JOB_ID_BYTES}}}\Z")]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
@@ -79,6 +80,12 @@ class Ending(msgspec.Struct, frozen=True, tag=True):
     how: How
     exit_status: Literal[2, 3, 4]
     cause: Annotated[str, msgspec.Meta(max_length=MAX_CAUSE)]
+    protocol: int = 1
+
+
+def ending(request_id: str, how: How, cause: str, exit_status: int = 3) -> Ending:
+    shown = printable(cause)[:MAX_CAUSE]
+    return Ending(request_id, how, exit_status, shown, PROTOCOL)  # type: ignore[arg-type]
 
 
 class KeyMeeting(msgspec.Struct, frozen=True, tag="Meeting"):

@@ -107,9 +107,9 @@ def _lacking(snapshot: Snapshot, sender: Enrolled, recap: letters.Recap) -> list
     for request_id, (requester, progress) in recap.requests.items():
         tracked = snapshot.state.requests.get(request_id)
         if tracked is None and requester == snapshot.me.number:
-            lacking.append(letters.Ending(request_id, "withdrew the request", 3, _FORGOTTEN))
+            lacking.append(letters.ending(request_id, "withdrew the request", _FORGOTTEN))
         elif tracked and tracked.stage == "done" and progress != "running":
-            lacking.append(letters.Ending(request_id, "refused the job", 3, "it has run already"))
+            lacking.append(letters.ending(request_id, "refused the job", "it has run already"))
         elif tracked and tracked.own_ending:
             lacking.append(tracked.own_ending)
     for request_id in recap.unsigned:

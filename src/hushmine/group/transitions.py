@@ -33,7 +33,7 @@ def receive_request(snapshot: Snapshot, sender: Enrolled, request: letters.Reque
     else:
         track(snapshot, sender, request)
         return
-    snapshot.send(letters.Ending(request.id, "refused the job", 3, cause))
+    snapshot.send(letters.ending(request.id, "refused the job", cause))
 
 
 def follow(
@@ -45,7 +45,11 @@ def follow(
     if not tracked.is_open:
         return
     if isinstance(letter, letters.Ending):
-        error = _ERRORS[letter.exit_status](_sentence(sender.name, letter.how, letter.cause))
+        error: HushmineError = _ERRORS[letter.exit_status](
+            _sentence(sender.name, letter.how, letter.cause)
+        )
+        if letter.how == "refused the job":  # Another release may not have understood it.
+            error = releases.mismatch(snapshot, {sender.name: letter.protocol}) or error
         close(snapshot, tracked, error, _outcome(letter))
     elif isinstance(letter, letters.Approval):
         if mismatch := releases.mismatch(snapshot, {sender.name: letter.protocol}):
@@ -117,8 +121,7 @@ def end(
 
 
 def ending(request_id: str, how: letters.How, error: HushmineError) -> letters.Ending:
-    cause = printable(error.public)[: letters.MAX_CAUSE]
-    return letters.Ending(request_id, how, error.exit_status, cause)  # type: ignore[arg-type]
+    return letters.ending(request_id, how, error.public, error.exit_status)
 
 
 def error_of(tracked: TrackedRequest) -> HushmineError:
