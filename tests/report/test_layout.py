@@ -35,7 +35,7 @@ def test_paper_has_every_rule_and_names_the_search(each_page, tmp_path):
     text, total = printed(page), len(result.found)
     assert f"There are {total} rules. All are printed." in text
     table = text[text.index("All are printed") : text.index("Support is the share")]
-    assert table.count("%") == 2 * total > 200
+    assert table.count("%") == 4 * total > 400  # Support, confidence and its two ends.
     assert "Values opened" in text
     assert len(table_rows(page, "#listing")) == 20
 

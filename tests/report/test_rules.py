@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import msgspec
@@ -8,6 +9,7 @@ from mlxtend.frequent_patterns import apriori, association_rules
 from playwright.sync_api import expect
 
 from hushmine import limits
+from hushmine.jobs.itemsets.listing import Listing
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.run import run_local
@@ -50,6 +52,10 @@ def every_row(page):
     return rows
 
 
+def numbers(text):
+    return [float(number) for number in re.findall(r"[\d.]+", text.replace(",", ""))]
+
+
 def painted(page):
     return page.evaluate(
         """() => { const { width, height } = scatter;
@@ -63,7 +69,7 @@ def test_the_table_holds_the_rules_of_mlxtend(page, show):
     shown = {(ifs, thens): figures for ifs, thens, *figures in rows}
     assert len(rows) == len(RULES) > 40
     for rule in RULES.itertuples():
-        figures = [float(text.rstrip("%")) for text in shown[rule.antecedents, rule.consequents]]
+        figures = [numbers(text)[0] for text in shown[rule.antecedents, rule.consequents][:4]]
         expected = [rule.support * len(HELD), 100 * rule.support, 100 * rule.confidence, rule.lift]
         assert figures == pytest.approx(expected, rel=0.007)
     assert painted(page)
@@ -78,6 +84,36 @@ def test_the_table_holds_the_itemsets_of_mlxtend(page, show):
         for one in FREQUENT.itertuples()
         if len(one.itemsets) >= 3
     }
+
+
+def test_noisy_rules_show_their_margins_intervals_and_doubts(page, show):
+    held = np.random.default_rng(1).random((3000, 5)) < 0.5
+    held[:, 1] |= held[:, 0] & held[:, 4]
+    baskets = [list(HELD.columns[:5][row]) for row in held if row.any()]
+    # A rehearsal's noise repeats.
+    job = ItemsetJob(min_support=Ratio(1, 5), min_confidence=Ratio(1, 2))
+    result = run_local(job, [read_baskets(baskets[at::3])[0] for at in range(3)])
+    show(result)
+    assert page.locator("#listing .whisker").count() == min(len(result.found), 20)
+    rows, stored = every_row(page), Listing(result.job, result.found).table().to_dicts()
+    assert {rule["doubtful"] for rule in stored} == {True, False}
+    for (ifs, _, count, _, confidence, lift, q_value), rule in zip(rows, stored, strict=True):
+        assert ifs == set(rule["antecedents"])
+        assert numbers(count) == [rule["count"], rule["margin"]]
+        assert ("near a threshold" in count) == rule["doubtful"]
+        ends = [100 * rule[f"confidence{end}"] for end in ("", "_low", "_high")]
+        assert numbers(confidence) == pytest.approx(ends, abs=0.11)
+        ends = [rule[f"lift{end}"] for end in ("", "_low", "_high")]
+        assert numbers(lift) == pytest.approx(ends, abs=0.011)
+        assert numbers(q_value) == pytest.approx([max(rule["q_value"], 1e-4)], rel=0.06)
+
+
+def test_noisy_itemsets_have_whiskers(page, show):
+    result = mined(BASKETS * 15, 0.4, epsilon=2)
+    show(result)
+    margins = Listing(result.job, result.found).figures()["margin"].tolist()
+    assert [numbers(row[2])[1] for row in every_row(page)] == margins
+    assert page.locator(".whisker").count() == 2 * len(ITEMS)
 
 
 def test_searching_and_sorting_by_keyboard(page, show):
@@ -95,7 +131,7 @@ def test_searching_and_sorting_by_keyboard(page, show):
     page.get_by_label("Search items").fill("")
     for descending in (True, False):
         page.get_by_role("button", name="Lift").press("Enter")
-        lifts = [float(row[5]) for row in every_row(page)]
+        lifts = [numbers(row[5])[0] for row in every_row(page)]
         assert lifts == sorted(lifts, reverse=descending)
     page.get_by_role("button", name="Then").press("Enter")
     firsts = [min(name.lower() for name in row[1]) for row in every_row(page)]

@@ -10,7 +10,6 @@ from hushmine import limits
 from hushmine.data import Array
 from hushmine.jobs.itemsets.lattice import Lattice
 from hushmine.jobs.itemsets.listing import Listing
-from hushmine.jobs.itemsets.measures import MEASURES, RuleCounts
 from hushmine.jobs.itemsets.result import Itemsets, headline
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.report.axes import ACROSS, HEIGHT, UP, WIDTH, linear, logarithmic, padded, percent
@@ -38,26 +37,41 @@ def figures(job: ItemsetJob, found: Itemsets, reader: Reader) -> dict[str, Any]:
         "names": [printable(name) for name in names],
         "printed": limits.MAX_PRINTED_ROWS,
     }
+    listed = listing.figures(first)
+    if found.is_noisy:
+        data |= {"margins": listed["margin"], "doubtful": listed["doubtful"].astype(np.uint8)}
     if job.wants_rules:
         rules = listing.rules.take(first)
-        counts = RuleCounts.of(lattice, rules)
-        support, confidence = MEASURES["support"](counts), MEASURES["confidence"](counts)
+        support, confidence = listed["support"], listed["confidence"]
         across = logarithmic("Support", ACROSS, support.min(), support.max())
         up = linear("Confidence", UP, *padded(confidence.min(), confidence.max()), percent)
         shown |= {"across": across, "up": up}
         data |= _packed(lattice, {"ifs": rules.antecedent, "thens": rules.consequent})
-        data |= {
-            "counts": lattice.count[rules.union],
+        data |= _inference(listed) | {
+            "counts": listed["count"],
             "chart": {"width": WIDTH, "height": HEIGHT, "across": across, "up": up},
         }
     else:
         data |= _packed(lattice, {"sets": listing.nodes[first]})
-        singles = lattice.count[lattice.level(1)]
-        commonest = np.argsort(-singles, kind="stable")[:_COMMONEST_ITEMS]
+        singles, margins = lattice.count[lattice.level(1)], found.margins[lattice.level(1)]
+        commonest = np.argsort(-singles, kind="stable")[:_COMMONEST_ITEMS].tolist()
         lengths = enumerate(np.bincount(lattice.lengths(found.listed)).tolist())
-        shown["commonest"] = [(names[item], int(singles[item])) for item in commonest]
+        shown["commonest"] = [(names[at], int(singles[at]), int(margins[at])) for at in commonest]
         shown["lengths"] = [(length, number) for length, number in lengths if number]
     return shown | {"data": _in_script(data)}
+
+
+def _inference(listed: dict[str, Array]) -> dict[str, Any]:
+    """With no more digits than are shown, which keeps the page small. Intervals only widen."""
+
+    def outward(measure: str, steps: int) -> list[Array]:
+        low, high = listed[f"{measure}_low"], listed[f"{measure}_high"]
+        return [np.floor(low * steps) / steps, np.ceil(high * steps) / steps]
+
+    return {
+        "intervals": {"confidence": outward("confidence", 1000), "lift": outward("lift", 100)},
+        "log_q": np.log10(listed["q_value"].clip(min=1e-300)).round(3),
+    }
 
 
 def _packed(lattice: Lattice, columns: dict[str, Array]) -> dict[str, Array]:

@@ -8,11 +8,24 @@ function made(tag, className, ...children) {
   return element;
 }
 
+// As the `bar` macro of the templates draws it.
+function whiskered(value, range, full) {
+  const [width, low, high] = [value, ...range].map((end) => `${100 * Math.min(Math.max(end / full, 0), 1)}%`);
+  const lines = [
+    { x1: low, x2: high, y1: "50%", y2: "50%" },
+    ...[low, high].map((x) => ({ x1: x, x2: x, y2: "100%" })),
+  ].map((ends) => drawn("line", ends));
+  const bar = drawn("rect", { class: "pale", width, height: "100%", rx: 2 });
+  return drawn("svg", { class: "bar", "aria-hidden": true }, bar, drawn("g", { class: "whisker" }, ...lines));
+}
+
 function explore(listing) {
   const ids = ["listing", "search", "side", "exactly", "showing", "printed", "previous", "next"];
   const [table, search, side, exactly, showing, printed, previous, next] = ids.map((id) => document.getElementById(id));
   const charts = listing.data.chart && new RuleCharts(listing);
   const columns = Object.values(listing.columns);
+  const drawnColumn = listing.columns.confidence ?? (listing.data.margins && listing.columns.support);
+  const fullWidth = listing.columns.confidence ? 1 : listing.columns.support.values.reduce((a, b) => Math.max(a, b));
   let ordered = listing.ordered();
   let rows, start;
 
@@ -20,6 +33,11 @@ function explore(listing) {
     const element = column.names
       ? made("td", "whole-row", ...column.names(row).map((name) => made("bdi", "item", name)))
       : made("td", "number", column.text(row));
+    if (column.detail?.(row)) element.append(" ", made("span", "margin detail", column.detail(row)));
+    if (column === drawnColumn) element.append(whiskered(column.values[row], column.range(row), fullWidth));
+    if (column === listing.columns.count && listing.data.doubtful?.[row]) {
+      element.append(" ", made("span", "doubt", "near a threshold"));
+    }
     element.dataset.label = column.title;
     return element;
   }
@@ -64,10 +82,12 @@ function explore(listing) {
   }
 
   const headers = Object.entries(listing.columns).map(([name, column]) => {
-    const header = made("th", column.names ? "" : "number", made("button", "", column.title));
-    if (name === table.dataset.sort) header.ariaSort = name === "length" ? "ascending" : "descending";
+    // Chromium leaves buttons out of a header that it repeats on each sheet.
+    const titles = [made("button", "screen-only", column.title), made("span", "print-only", column.title)];
+    const header = made("th", column.names ? "" : "number", ...titles);
+    if (name === table.dataset.sort) header.ariaSort = name === "length" || column.isBestLow ? "ascending" : "descending";
     header.addEventListener("click", () => {
-      const descending = header.ariaSort ? header.ariaSort === "ascending" : !column.names;
+      const descending = header.ariaSort ? header.ariaSort === "ascending" : !column.names && !column.isBestLow;
       for (const other of headers) other.ariaSort = null;
       header.ariaSort = descending ? "descending" : "ascending";
       ordered = listing.ordered(column, descending);

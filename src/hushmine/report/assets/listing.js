@@ -3,6 +3,9 @@
 const whole = (value) => value.toLocaleString("en-US");
 const decimal = (value) => value.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const percent = (share) => `${(100 * share).toPrecision(3)}%`;
+const plusMinus = (margin, format) => (margin ? `±\u00a0${format(margin)}` : "");
+const roughPercent = (share) => `${Number((100 * share).toPrecision(2))}%`;
+const qValue = (log) => (log < -4 ? "<0.0001" : String(Number((10 ** log).toPrecision(2))));
 const folded = (text) => text.normalize("NFC").toUpperCase().toLowerCase();
 const MOST_WORDS = 30;
 
@@ -20,13 +23,12 @@ class Listing {
   }
 
   itemsetColumns() {
-    const { sets, count, baskets } = this.data;
+    const { sets, count } = this.data;
     const lengths = this.alongTree(0, (above) => above + 1);
     return {
       items: this.setColumn("Items", sets),
       length: this.numberColumn("Length", whole, (row) => lengths[sets[row]]),
-      count: this.numberColumn("Baskets", whole, (row) => count[sets[row]]),
-      support: this.numberColumn("Support", percent, (row) => count[sets[row]] / baskets),
+      ...this.countColumns((row) => count[sets[row]]),
     };
   }
 
@@ -36,11 +38,30 @@ class Listing {
     return {
       ifs: this.setColumn("If", ifs),
       thens: this.setColumn("Then", thens),
-      count: this.numberColumn("Baskets", whole, (row) => counts[row]),
-      support: this.numberColumn("Support", percent, (row) => counts[row] / baskets),
-      confidence: this.numberColumn("Confidence", percent, (row) => counts[row] / count[ifs[row]]),
-      lift: this.numberColumn("Lift", decimal, lift),
+      ...this.countColumns((row) => counts[row]),
+      confidence: this.withInterval("confidence", "Confidence", percent, (row) => counts[row] / count[ifs[row]]),
+      lift: this.withInterval("lift", "Lift", decimal, lift),
+      p_value: { ...this.numberColumn("q-value", qValue, (row) => this.data.log_q[row]), isBestLow: true },
     };
+  }
+
+  // A column's `detail` goes under its figure, and `range` is drawn.
+  countColumns(count) {
+    const { baskets, margins } = this.data;
+    const margin = (row) => margins?.[row] ?? 0;
+    return {
+      count: { ...this.numberColumn("Baskets", whole, count), detail: (row) => plusMinus(margin(row), whole) },
+      support: {
+        ...this.numberColumn("Support", percent, (row) => count(row) / baskets),
+        detail: (row) => plusMinus(margin(row) / baskets, roughPercent),
+        range: (row) => [(count(row) - margin(row)) / baskets, (count(row) + margin(row)) / baskets],
+      },
+    };
+  }
+
+  withInterval(name, title, format, value) {
+    const range = (row) => this.data.intervals[name].map((ends) => ends[row]);
+    return { ...this.numberColumn(title, format, value), range, detail: (row) => range(row).map(format).join(" to ") };
   }
 
   numberColumn(title, format, value) {
@@ -110,6 +131,7 @@ class Listing {
   ruleInWords(row) {
     const { ifs, thens, support, confidence, lift } = this.columns;
     const figures = `support ${support.text(row)}, confidence ${confidence.text(row)}, lift ${lift.text(row)}`;
-    return `If ${ifs.names(row).join(" + ")}, then ${thens.names(row).join(" + ")}: ${figures}`;
+    const doubt = this.data.doubtful?.[row] ? " (near a threshold)" : "";
+    return `If ${ifs.names(row).join(" + ")}, then ${thens.names(row).join(" + ")}: ${figures}${doubt}`;
   }
 }

@@ -2,6 +2,7 @@
 
 // Viridis, from light to dark: its order shows without color too.
 const LIFT_COLORS = ["#c8e020", "#75d054", "#35b779", "#1f9a8a", "#287c8e", "#365d8d", "#443a83", "#440154"];
+const MOST_WHISKERED = 100;
 const TOP_RULES = 12;
 const LONGEST_LABEL = 22;
 
@@ -16,10 +17,13 @@ class RuleCharts {
   constructor(listing) {
     const { support, confidence, lift } = listing.columns;
     const { across, up } = listing.data.chart;
-    const place = ({ span, low, high }, value) => span[0] + ((value - low) / (high - low)) * (span[1] - span[0]);
+    const place = ({ span, low, high }, value) =>
+      span[0] + Math.min(Math.max((value - low) / (high - low), 0), 1) * (span[1] - span[0]);
     this.listing = listing;
-    this.x = support.values.map((value) => place(across, Math.log10(value)));
-    this.y = confidence.values.map((value) => place(up, value));
+    this.across = (value) => place(across, Math.log10(Math.max(value, 1e-12)));
+    this.up = (value) => place(up, value);
+    this.x = support.values.map(this.across);
+    this.y = confidence.values.map(this.up);
 
     const least = lift.values.reduce((a, b) => Math.min(a, b));
     const most = lift.values.reduce((a, b) => Math.max(a, b));
@@ -55,6 +59,7 @@ class RuleCharts {
     Object.assign(this.canvas, { width: zoom * width, height: zoom * height });
     const pen = this.canvas.getContext("2d");
     pen.scale(zoom, zoom);
+    if (this.rows.length <= MOST_WHISKERED) this.drawWhiskers(pen);
     // Of the rules that fall on one spot, only the one with the highest lift would show.
     const highest = new Uint8Array(width * height);
     for (const row of this.rows) {
@@ -70,6 +75,20 @@ class RuleCharts {
         pen.fill();
       }
     });
+  }
+
+  drawWhiskers(pen) {
+    const { support, confidence } = this.listing.columns;
+    pen.strokeStyle = "#b7c2cc";
+    pen.beginPath();
+    for (const row of this.rows) {
+      const [[left, right], [low, high]] = [support.range(row).map(this.across), confidence.range(row).map(this.up)];
+      pen.moveTo(left, this.y[row]);
+      pen.lineTo(right, this.y[row]);
+      pen.moveTo(this.x[row], low);
+      pen.lineTo(this.x[row], high);
+    }
+    pen.stroke();
   }
 
   point(event) {
