@@ -7,6 +7,7 @@ from hushmine import forks as forks  # Imported now, since it has to see every f
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, RefusedError
 
 if TYPE_CHECKING:
+    from hushmine.api.describe import Description, describe
     from hushmine.api.estimators import BisectingKMeans, KMeans
     from hushmine.api.groups import Group
     from hushmine.api.itemsets import AssociationRules, FrequentItemsets, frequent_itemsets
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AssociationRules",
     "BisectingKMeans",
+    "Description",
     "FrequentItemsets",
     "Group",
     "HushmineError",
@@ -26,6 +28,7 @@ __all__ = [
     "ProtocolError",
     "RefusedError",
     "Sites",
+    "describe",
     "frequent_itemsets",
     "load",
     "secure_sum",
@@ -35,10 +38,12 @@ __all__ = [
 _HOMES = {
     "AssociationRules": "itemsets",
     "BisectingKMeans": "estimators",
+    "Description": "describe",
     "FrequentItemsets": "itemsets",
     "Group": "groups",
     "KMeans": "estimators",
     "Sites": "sites",
+    "describe": "describe",
     "frequent_itemsets": "itemsets",
     "load": "saved",
     "secure_sum": "sums",

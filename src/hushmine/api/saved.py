@@ -8,7 +8,7 @@ from hushmine.jobs.documents import read_result
 from hushmine.jobs.kinds import kind_of
 
 # The module with each kind's `from_result`.
-_PRESENTERS = {"cluster": "estimators", "itemsets": "itemsets"}
+_PRESENTERS = {"describe": "describe", "cluster": "estimators", "itemsets": "itemsets"}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

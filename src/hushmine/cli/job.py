@@ -32,7 +32,7 @@ JobT = TypeVar("JobT", bound=JobSettings)
 
 _WRITTEN = re.compile(
     r"(centers|sizes|means|profiles|tree|curve|movement|itemsets|rules|recommendations"
-    r"|(labels|moves)(-\d+-.*)?)\.csv",
+    r"|table1|description|histograms|(labels|moves|own)(-\d+-.*)?)\.csv",
     re.I,
 )
 

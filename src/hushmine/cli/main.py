@@ -14,6 +14,7 @@ from hushmine.text import printable
 _SECTIONS = {
     "Jobs": {
         "demo": ("demo", "Watch three members run both kinds of job on synthetic data"),
+        "describe": ("describe", "Describe the pooled table, overall or by group"),
         "cluster": ("cluster", "Find clusters with k-means or bisecting k-means"),
         "compare": ("compare", "Run both algorithms under both distances"),
         "itemsets": ("itemsets", "Find frequent itemsets"),

@@ -10,7 +10,11 @@ from hushmine.jobs.result import Result, Run
 from hushmine.text import counted
 
 # The module with each kind's `show`. A kind that has none is shown as its tables.
-_PRESENTERS = {"cluster": "cluster_summary", "itemsets": "itemsets_summary"}
+_PRESENTERS = {
+    "describe": "describe_summary",
+    "cluster": "cluster_summary",
+    "itemsets": "itemsets_summary",
+}
 
 
 def show(result: Result[Any, Any]) -> None:

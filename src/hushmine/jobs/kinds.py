@@ -11,6 +11,7 @@ from hushmine.jobs.settings import JobSettings
 
 # The module with each kind's `KIND`. It is imported on first use, which keeps start-up short.
 KINDS = {
+    "describe": "hushmine.jobs.describe.kind",
     "cluster": "hushmine.jobs.clusters.kind",
     "itemsets": "hushmine.jobs.itemsets.kind",
 }

@@ -7,7 +7,8 @@ same name and, if it needs one, a style sheet of the same name. Without one, it 
 import base64
 import hashlib
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
@@ -21,7 +22,7 @@ from hushmine.privacy.protection import meaning
 from hushmine.report.reader import Reader
 from hushmine.report.templating import REPORT, asset, asset_names, environment
 
-_PRESENTERS = {"cluster": "clusters", "itemsets": "itemsets"}
+_PRESENTERS = {"describe": "describe", "cluster": "clusters", "itemsets": "itemsets"}
 _TEMPLATES = environment(REPORT)
 
 STYLES = (
@@ -54,13 +55,16 @@ def render(result: Result[Any, Any]) -> str:
 
 
 def for_own_eyes(
-    result: Result[Any, Any], own: Table | None, prose: Callable[[str], str] = str
+    result: Result[Any, Any],
+    own: Table | None,
+    prose: Callable[[str], str] = str,
+    own_tables: Mapping[str, Path] | None = None,
 ) -> Markup:
     """The body of the report for a member's console, with its rows and spellings.
 
     `prose` words a note's advice for the console.
     """
-    content = _content(result, Reader(sees_own_spellings=True, own=own)) | {"prose": prose}
+    content = _content(result, Reader(True, own, own_tables or {})) | {"prose": prose}
     return Markup(_TEMPLATES.get_template("result.html").render(content))  # noqa: S704
 
 

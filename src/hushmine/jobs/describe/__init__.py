@@ -1,0 +1,1 @@
+"""Describing the pooled table: counts, means, quartiles and histograms, overall and by group."""

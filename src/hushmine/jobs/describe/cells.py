@@ -1,0 +1,250 @@
+"""One member's numbers, sorted within each group, so that a histogram is a few binary searches.
+
+A cell is one column in one group. Questions and answers have a line for each group or, if they are
+about all rows together, a single line. Every answer is a sum of integers over rows, which no order,
+partition or thread count can change.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hushmine.compute import kernel, over_spans, read_only
+from hushmine.data import Array, Floats, Ints, Shard, Table
+
+_ROWS_PER_BLOCK = 512
+_LOW_BITS = 26
+EXACT_FRACTION = 1074
+"""So many bits after the point hold any float."""
+
+
+class _Part(NamedTuple):
+    values: Floats
+    """A line for each number. Each group has a stretch of it, sorted, with its gaps last."""
+    starts: Ints
+    """Where each group's stretch starts, and where the last ends."""
+    present: Ints
+    levels: Ints
+
+    def for_kernels(self) -> tuple[Floats, Ints, Ints]:
+        return read_only(self.values), read_only(self.starts), read_only(self.present)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The counts have a line for each group, and a last one for the rows that have no group."""
+
+    parts: Shard[_Part]
+    rows: Ints
+    present: Ints
+    """For each number, and then each category."""
+    levels: Sequence[Ints]
+
+    @staticmethod
+    def of(
+        table: Table, numbers: Sequence[str], categories: Sequence[str], group: str | None
+    ) -> "Cells":
+        place = {name: at for at, name in enumerate(table.columns)}
+        sizes = np.array([len(table.levels[name]) for name in categories], np.int64)
+        groups = 0 if group is None else len(table.levels[group])
+        arrange = partial(
+            _arranged,
+            np.array([place[name] for name in numbers], np.int64),
+            np.array([place[name] for name in categories], np.int64),
+            sizes,
+            None if group is None else place[group],
+            groups,
+        )
+        parts = table.rows.derive(arrange)
+        ends = np.cumsum([1, len(numbers), *sizes])
+        totals = sum(parts.map(_counts), np.zeros((groups + 1, ends[-1]), np.int64))
+        rows, present, *levels = np.split(totals, ends[:-1], axis=1)
+        present = np.column_stack([present, *(counts.sum(axis=1) for counts in levels)])
+        return Cells(parts, rows[:, 0], present, levels)
+
+    @property
+    def groups(self) -> int:
+        return len(self.rows) - 1
+
+    def below(self, edges: Floats, *, by_group: bool) -> Ints:
+        """For each line, each number and each of its edges: the values under that edge."""
+        return self._total(partial(_below, read_only(edges), by_group), edges.shape)
+
+    def histograms(self, edges: Floats, *, by_group: bool) -> Ints:
+        """The values under the first edge, between each two, and from the last on. Edges rise."""
+        present = self.present[:, : edges.shape[1]]
+        totals = present[:-1] if by_group else present.sum(axis=0, keepdims=True)
+        below = self.below(edges, by_group=by_group)
+        return np.diff(below, axis=2, prepend=0, append=totals[..., None])
+
+    def clipped_sums(self, bounds: Floats, unit: int, *, by_group: bool) -> Ints:
+        """With each value put on a scale from -1 to 1 as z: the sums of z and of 2z^2 - 1."""
+        return self._total(partial(_clipped, read_only(bounds), unit, by_group), bounds.shape)
+
+    def exact_sums(self, origins: Floats, *, squared: bool) -> Array:
+        """For each number, the sum of its values less an origin, or of the squares of those.
+
+        `origins` has a line for all rows, and one for each group; NaN skips a cell. Each row's
+        term is a float, and is added without rounding, with EXACT_FRACTION bits after the point.
+        """
+        zeros = np.zeros(origins.shape, object)
+        return sum(self.parts.map(partial(_exact, origins, squared)), zeros)
+
+    def _total(self, of_part: Callable[[_Part], Ints], shape: tuple[int, ...]) -> Ints:
+        return sum(self.parts.map(of_part), np.zeros(shape, np.int64))
+
+
+def _arranged(
+    numbers: Ints, categories: Ints, sizes: Ints, group: int | None, groups: int, rows: Floats
+) -> _Part:
+    rows = read_only(rows)
+    codes = np.zeros(len(rows)) if group is None else np.fmin(rows[:, group], groups)
+    of_row = codes.astype(np.int32)
+    starts = np.r_[0, np.cumsum(np.bincount(of_row, minlength=groups + 1))]
+    values = np.empty((len(numbers), len(rows)))
+    present = np.zeros((groups + 1, len(numbers)), np.int64)
+
+    def arrange(first: int, last: int) -> None:
+        _scatter(rows, numbers[first:last].copy(), of_row, starts[:-1].copy(), values[first:last])
+        for at in np.flatnonzero(np.diff(starts)):
+            stretches = values[first:last, starts[at] : starts[at + 1]]
+            stretches.sort(axis=1)
+            present[at, first:last] = [np.searchsorted(line, np.nan) for line in stretches]
+
+    # Eight columns share a line of the cache, so fewer to a task would read the rows more often.
+    over_spans(lambda a, b: arrange(8 * a, 8 * b), -(-len(numbers) // 8), 64 * len(rows))
+    levels = np.zeros((groups + 1, sizes.sum()), np.int64)
+    if len(categories):
+        _count_levels(rows, categories.copy(), sizes.copy(), of_row, levels)
+    return _Part(values, starts, present, levels)
+
+
+def _counts(part: _Part) -> Ints:
+    return np.column_stack([np.diff(part.starts), part.present, part.levels])
+
+
+def _stretches(part: _Part, line: int | None, column: int) -> list[Floats]:
+    """A column's values in one group, or in each."""
+    groups = range(len(part.present)) if line is None else [line]
+    values, starts, present = part.values[column], part.starts, part.present[:, column]
+    return [values[starts[at] : starts[at] + present[at]] for at in groups if present[at]]
+
+
+def _below(edges: Floats, by_group: bool, part: _Part) -> Ints:
+    counts = np.zeros(edges.shape, np.int64)
+    _add_below(*part.for_kernels(), edges, by_group, counts)
+    return counts
+
+
+def _clipped(bounds: Floats, unit: int, by_group: bool, part: _Part) -> Ints:
+    sums = np.zeros(bounds.shape, np.int64)
+    add = partial(_add_clipped, *part.for_kernels(), bounds, unit, by_group, sums)
+    over_spans(add, len(part.values), 4 * part.values.shape[1])
+    return sums
+
+
+def _exact(origins: Floats, squared: bool, part: _Part) -> Array:
+    sums = np.zeros(origins.shape, object)
+
+    def add_columns(first: int, last: int) -> None:
+        for line, column in np.argwhere(~np.isnan(origins[:, first:last])) + np.array([0, first]):
+            digits = np.zeros((2048, 2), np.int64)
+            for values in _stretches(part, line - 1 if line else None, column):
+                _add_by_exponent(read_only(values), origins[line, column], squared, digits)
+            used = np.flatnonzero(digits[:, 0] | digits[:, 1])
+            for exponent, (high, low) in zip(used.tolist(), digits[used].tolist(), strict=True):
+                sums[line, column] += ((high << _LOW_BITS) + low) << max(exponent - 1, 0)
+
+    over_spans(add_columns, len(part.values), 8 * part.values.shape[1])
+    return sums
+
+
+@kernel
+def _scatter(rows: Floats, places: Ints, groups: Array, cursors: Ints, values: Floats) -> None:
+    targets = np.empty(_ROWS_PER_BLOCK, np.uint64)
+    for first in range(0, len(rows), _ROWS_PER_BLOCK):
+        block = rows[first : first + _ROWS_PER_BLOCK]
+        for row in range(len(block)):
+            targets[row] = cursors[groups[first + row]]
+            cursors[groups[first + row]] += 1
+        for column in range(len(places)):
+            line, source = values[column], block[:, places[column]]
+            for row in range(len(block)):
+                line[targets[row]] = source[row]
+
+
+@kernel
+def _count_levels(rows: Floats, places: Ints, sizes: Ints, groups: Array, counts: Ints) -> None:
+    for row in range(len(rows)):
+        at = 0
+        for column in range(len(places)):
+            value = rows[row, places[column]]
+            if 0 <= value < sizes[column]:
+                counts[groups[row], at + int(value)] += 1
+            at += sizes[column]
+
+
+@kernel
+def _add_below(
+    values: Floats, starts: Ints, present: Ints, edges: Floats, by_group: bool, counts: Ints
+) -> None:
+    for group in range(len(present) - by_group):
+        line = group * by_group
+        for column in range(len(values)):
+            for at in range(edges.shape[2]):
+                low, high = starts[group], starts[group] + present[group, column]
+                while low < high:
+                    middle = (low + high) >> 1
+                    if values[column, middle] < edges[line, column, at]:
+                        low = middle + 1
+                    else:
+                        high = middle
+                counts[line, column, at] += low - starts[group]
+
+
+@kernel
+def _add_clipped(
+    values: Floats,
+    starts: Ints,
+    present: Ints,
+    bounds: Floats,
+    unit: int,
+    by_group: bool,
+    sums: Ints,
+    first: int,
+    last: int,
+) -> None:
+    for group in range(len(present) - by_group):
+        line = group * by_group
+        for column in range(first, last):
+            low, high = bounds[line, column, 0], bounds[line, column, 1]
+            stretch = values[column, starts[group] : starts[group] + present[group, column]]
+            shrink, linear, square = 2 / (high - low), np.int64(0), np.int64(0)
+            for at in range(len(stretch)):
+                z = (stretch[at] - low) * shrink - 1
+                z = z if z > -1 else -1.0
+                z = z if z < 1 else 1.0
+                linear += np.int32(np.rint(unit * z))
+                square += np.int32(np.rint(unit * (2 * z * z - 1)))
+            sums[line, column, 0] += linear
+            sums[line, column, 1] += square
+
+
+@kernel
+def _add_by_exponent(values: Floats, origin: float, squared: bool, digits: Ints) -> None:
+    """Each term's digits join those of equal weight. Sorted values change weight seldom."""
+    current = high = low = np.int64(0)
+    for at in range(len(values)):
+        term = values[at] - origin
+        bits = np.float64(term * term if squared else term).view(np.int64)
+        if bits >> 52 != current:
+            digits[current & 2047, 0] += -high if current < 0 else high
+            digits[current & 2047, 1] += -low if current < 0 else low
+            current, high, low = bits >> 52, np.int64(0), np.int64(0)
+        high += ((bits & (2**52 - 1)) >> _LOW_BITS) + ((current & 2047 != 0) << (52 - _LOW_BITS))
+        low += bits & (2**_LOW_BITS - 1)
+    digits[current & 2047, 0] += -high if current < 0 else high
+    digits[current & 2047, 1] += -low if current < 0 else low
