@@ -130,7 +130,7 @@ def test_naming_the_decimal_comma_leaves_the_separator_alone(tmp_path, text):
 
 def test_notes_name_the_site_whose_data_is_in_memory(caplog):
     common = [["tea", "jam"]] * 20
-    hm.frequent_itemsets(hm.Sites([common, common, [["chai"]] * 6]), min_support=0.5)
+    hm.frequent_itemsets(hm.Sites([common, common, [["chai"]] * 6]), min_support=0.5, exact=True)
     assert any("site 3" in line and "chai" in line for line in caplog.messages)
     with pytest.raises(InputError, match="the data"):
         hm.frequent_itemsets([], min_support=0.5)

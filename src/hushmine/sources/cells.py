@@ -11,7 +11,6 @@ import polars as pl
 
 from hushmine.data import Array
 from hushmine.errors import InputError
-from hushmine.text import listed as listed
 from hushmine.text import value_name
 
 Grid = list[list[str]]

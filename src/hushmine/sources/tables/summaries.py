@@ -103,6 +103,9 @@ def candidates(frame: pl.DataFrame) -> list[Candidate]:
         if column.dtype.is_numeric():
             continue
         text, _ = split_cells(column)
+        is_repetitive = text.head(_LONG_ENOUGH).n_unique() < _LONG_ENOUGH // 10
+        if is_repetitive and not is_summary_label(text.unique()).any():
+            continue
         if len(places := is_summary_label(text).arg_true()):
             cells = pl.DataFrame({"label": as_text(text.gather(places)), "row": places})
             for label, rows in cells.group_by("label", maintain_order=True).agg("row").iter_rows():
