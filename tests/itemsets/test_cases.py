@@ -34,7 +34,7 @@ def test_seven_of_a_hundred_is_frequent_at_seven_percent(run, support):
     assert counts(outcome) == {"c": 93, "a": 7, "b": 7, "ab": 7}
     assert outcome.json["rows"] == 100
     expected = {"items": ["a", "b"], "count": 7, "support": 0.07, "excess_support": 0}
-    assert outcome.json["itemsets"][-1] == expected
+    assert outcome.json["itemsets"][-1] == expected | {"margin": 0, "doubtful": False}
 
 
 def test_a_rule_at_exactly_the_confidence_is_kept(run):
@@ -65,7 +65,14 @@ def test_nothing_frequent_gives_empty_tables_and_a_note(run, tmp_path, command):
 def test_an_item_in_every_basket_and_an_item_twice_in_one(run):
     outcome = run("itemsets", ["aab", "a", "ac"], "--min-support", 0.5, "--json")
     assert outcome.json["itemsets"] == [
-        {"items": ["a"], "count": 3, "support": 1, "excess_support": 1.5}
+        {
+            "items": ["a"],
+            "count": 3,
+            "support": 1,
+            "excess_support": 1.5,
+            "margin": 0,
+            "doubtful": False,
+        }
     ]
 
 

@@ -17,7 +17,7 @@ MEMBERS = [["abc", "ab", "ac", "x", "a"], ["ab"] * 4 + ["c"], ["bc", "c", "ac", 
 @pytest.fixture
 def sources(tmp_path):
     paths = [write(tmp_path, f"{seat}.csv", rows) for seat, rows in enumerate(MEMBERS)]
-    return [*paths, "--layout", "basket"]
+    return [*paths, "--layout", "basket", "--exact"]
 
 
 def test_explain_shows_partial_and_excess_supports_and_opens_nothing_more(cli, sources, tmp_path):
@@ -73,7 +73,7 @@ def test_the_options_of_rules_reach_the_job(cli, sources):
         "p-value",
     )
     assert "1 rule in 20 baskets" in outcome.out
-    assert "a b 6 30.00% 60.0% 1.20 0.33" in " ".join(outcome.out.split())
+    assert "a b 6 30.00% 60.0% 1.20 0.33 1" in " ".join(outcome.out.split())
 
 
 def test_a_named_item_that_is_not_frequent_gets_a_note(cli, sources):

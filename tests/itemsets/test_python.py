@@ -42,16 +42,19 @@ def test_every_form_of_input_gives_the_same_itemsets(tmp_path):
             [rows[:10], pd.DataFrame(flags[10:30], columns=names), sparse.csr_array(flags[30:])]
         ),
     ):
-        assert supports(hm.frequent_itemsets(data, 0.2)) == expected
+        assert supports(hm.frequent_itemsets(data, 0.2, exact=True)) == expected
 
 
 def test_polars_tables_match_pandas_tables():
     itemsets = hm.frequent_itemsets(shop(300, items=40), "2%")
-    for found, extra in ((itemsets, "excess_support"), (itemsets.rules(0.5), "p_value")):
+    intervals = ["confidence_low", "confidence_high", "lift_low", "lift_high"]
+    for found, extra in (
+        (itemsets, ["excess_support"]),
+        (itemsets.rules(0.5), ["p_value", "q_value", *intervals]),
+    ):
         pandas, polars = found.to_pandas(extended=True), found.to_polars(extended=True)
-        assert (
-            polars.columns == [*found.to_pandas().columns, "count", extra] == list(pandas.columns)
-        )
+        expected = [*found.to_pandas().columns, "count", *extra, "margin", "doubtful"]
+        assert polars.columns == expected == list(pandas.columns)
         assert len(polars) == len(found) > 50
         for column in polars:
             values = list(map(frozenset, column) if column.dtype == pl.List else column)
@@ -107,7 +110,7 @@ def test_a_notebook_shows_the_first_rows_as_text():
 
 def test_it_works_inside_a_running_event_loop():
     async def cell():
-        return hm.frequent_itemsets(hm.Sites([[["a", "b"]] * 5] * 3), 0.5)
+        return hm.frequent_itemsets(hm.Sites([[["a", "b"]] * 5] * 3), 0.5, exact=True)
 
     assert len(asyncio.run(cell())) == 3
 

@@ -15,6 +15,7 @@ import hushmine as hm
 from hushmine import limits
 from hushmine.errors import InputError
 from hushmine.jobs.itemsets import recommend, rules
+from hushmine.jobs.itemsets.inference import Inference
 from hushmine.jobs.itemsets.measures import RuleCounts
 from hushmine.jobs.itemsets.settings import RULE_SORTS
 from tests.itemsets.baskets import (
@@ -91,7 +92,7 @@ def test_tables_have_mlxtends_columns_and_values():
     frame = pd.DataFrame(encoder.transform(rows), columns=encoder.columns_)
     theirs = fpgrowth(frame, min_support=0.0301, use_colnames=True)
     sites = hm.Sites([rows[:100], rows[100:250], rows[250:]])
-    ours = hm.frequent_itemsets(sites, min_support=0.0301)
+    ours = hm.frequent_itemsets(sites, min_support=0.0301, exact=True)
     pd.testing.assert_frame_equal(*(by_sets(one, "itemsets") for one in (ours.to_pandas(), theirs)))
 
     their_rules = association_rules(theirs, min_threshold=0.3001)
@@ -121,7 +122,8 @@ def test_p_values_are_fishers_exact_test(rows):
 def test_p_values_hold_for_ten_million_baskets(both):
     counts = RuleCounts(1e7, *(np.array([count], float) for count in (3e6, 2e5, both)))
     expected = hypergeom.logsf(both - 1, 10**7, 3 * 10**6, 2 * 10**5)
-    assert counts.log_p_values()[0] == pytest.approx(expected, rel=1e-6, abs=1e-6)
+    exact = Inference(counts, RuleCounts(0, *np.zeros((3, 1))))
+    assert exact.log_p_values()[0] == pytest.approx(expected, rel=1e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("sort", RULE_SORTS)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from hushmine import limits
 from hushmine.data import Baskets, Data, Kind, Table
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
@@ -58,7 +59,7 @@ class Backend:
         """The job with all that only the data can say, such as which columns are categories."""
         kind = kind_of(job)
         if kind.reads != "table":
-            return job
+            return self._completed_for_baskets(job)
         selection, columns = job.selection, kind.columns(job)
         _require_types_alike(
             self.data, [name for name in columns if not selection.is_category(name)]
@@ -66,6 +67,14 @@ class Backend:
         for table in self.data:
             selection = resolved(selection, table, columns)
         return job.but(selection=selection)
+
+    def _completed_for_baskets(self, job: JobT) -> JobT:
+        first: Baskets = self.data[0]
+        # In a group, whether there are blanks is a secret, so every shared column is asked about.
+        has_blanks = self.mode == "group" or any(one.blanks for one in self.data)
+        columns = sorted(set(first.item_columns).intersection(first.columns)) if has_blanks else []
+        blank_columns = distinct_columns(columns)[: limits.MAX_COLUMNS]
+        return job.but(case_sensitive=first.case_sensitive, blank_columns=blank_columns)
 
     def columns(self, asked: Sequence[str] | None = None, *, text: bool = False) -> tuple[str, ...]:
         """A table job's columns, as the first source spells them.

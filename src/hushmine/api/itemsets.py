@@ -68,7 +68,7 @@ def frequent_itemsets(
     }
     selection = build(ItemsetJob, **asked).selection  # A mistake shows before a long read.
     backend = backend_of(data, "baskets", selection, **options)
-    job = backend.job(ItemsetJob, case_sensitive=backend.data[0].case_sensitive, **asked)
+    job = backend.job(ItemsetJob, **asked)
     return FrequentItemsets(backend.run(job, LOGGED))
 
 
@@ -166,7 +166,7 @@ class _Mined:
         """Another view of the same counts. The members' signatures cover only the original job."""
         job = self.result.job.but(**changes)
         found = self.result.found.chosen_again(job)
-        for note in found.notes:
+        for note in found.advice:
             LOGGED.note(note)
         return replace(self.result, job=job, found=found, attestation=None)
 

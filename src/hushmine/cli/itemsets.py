@@ -107,7 +107,7 @@ def _mine(
     build(ItemsetJob, **request.settings, **asked)  # A mistake shows before a long read.
     with request.open("baskets", reading) as opened:
         own = opened.backend.data[0]
-        result = opened.run(opened.job(ItemsetJob, case_sensitive=own.case_sensitive, **asked))
+        result = opened.run(opened.job(ItemsetJob, **asked))
     if not result:
         return
     if explain:
@@ -142,7 +142,7 @@ def recommend(
     reading = msgspec.structs.replace(reading, case_sensitive=job.case_sensitive)
     baskets, how = read_baskets(source, reading)
     baskets = select_items(baskets, job.selection)
-    for line in [*how.lines(), *found.notes]:
+    for line in [*how.lines(), *found.advice]:
         note(line)
     if found.keys and set(found.keys).isdisjoint(baskets.keys):
         note(f"No item of {baskets.name} is in the result. Check how it is read, or use --aliases.")

@@ -13,6 +13,7 @@ from hushmine import limits
 from hushmine.data import Ints
 from hushmine.errors import InputError, ProtocolError
 from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.omissions import Omissions
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.text import canonical
@@ -81,11 +82,14 @@ def load(job: ItemsetJob, document: bytes, version: int) -> Itemsets:
     if not _could_be_mined(job, lattice):
         raise InputError("its counts contradict one another")
     found = Itemsets.chosen_from(job, lattice, keys, spellings, _margins(job, stored, lattice))
+    omissions = msgspec.json.decode(document, type=Omissions)
+    if not omissions.fits(job):
+        raise InputError("it counts blanks or left-out baskets that its job did not ask about")
     shown = stored.rules if job.wants_rules else stored.itemsets
     other = stored.itemsets if job.wants_rules else stored.rules
     if other or not shown or not _same_rows(shown, _shown_json(job, found, version)):
         raise InputError(f"its {_kind(job)} do not follow from its counts")
-    return found
+    return found.beside(omissions)
 
 
 def json_rows(frames: Iterable["pl.DataFrame"]) -> memoryview:
@@ -128,7 +132,8 @@ def _require_writable(job: ItemsetJob, found: Itemsets) -> None:
 
 
 def _totals(found: Itemsets) -> dict[str, Any]:
-    return {"rows": found.rows, "rows_margin": int(found.margins[0])}
+    omissions = msgspec.structs.asdict(found.omissions)
+    return {"rows": found.rows, "rows_margin": int(found.margins[0]), **omissions}
 
 
 def _shown_json(job: ItemsetJob, found: Itemsets, version: int = 2) -> memoryview:

@@ -10,6 +10,7 @@ from hushmine.jobs.itemsets.listed import LISTED_ITEMS
 from hushmine.jobs.itemsets.noisy.answers import CONTRIBUTIONS, TERMS
 from hushmine.jobs.itemsets.noisy.program import mine_with_noise
 from hushmine.jobs.itemsets.noisy.start import NAMES, NOISY_BASKETS
+from hushmine.jobs.itemsets.omissions import OMISSIONS, asked_about, pooled_omissions
 from hushmine.jobs.itemsets.program import ITEMSET_COUNTS, mine
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.screening import FREQUENT_CANDIDATES, PAIR_RUNS
@@ -38,11 +39,18 @@ class ItemsetMining(JobKind[ItemsetJob, Itemsets]):
         return job.in_words()
 
     def openings(self, job: ItemsetJob) -> Sequence[Opening]:
+        omissions = [OMISSIONS] if any(asked_about(job)) else []
         if job.is_noisy:
-            return [NOISY_BASKETS, *([] if job.items else [NAMES]), CONTRIBUTIONS, TERMS]
+            return [
+                NOISY_BASKETS,
+                *([] if job.items else [NAMES]),
+                *omissions,
+                CONTRIBUTIONS,
+                TERMS,
+            ]
         found = [HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES]
         names = [LISTED_ITEMS, ITEM_COUNTS] if job.items else found
-        return [BASKETS, *names, PAIR_RUNS, FREQUENT_CANDIDATES, ITEMSET_COUNTS]
+        return [BASKETS, *names, PAIR_RUNS, FREQUENT_CANDIDATES, ITEMSET_COUNTS, *omissions]
 
     def run(
         self, joint: Joint, job: ItemsetJob, data: Baskets, name_key: bytes
@@ -52,7 +60,7 @@ class ItemsetMining(JobKind[ItemsetJob, Itemsets]):
         if job.is_noisy:
             found = mine_with_noise(joint, job, data)
         else:
-            found = mine(joint, job, data, name_key)
+            found = mine(joint, job, data, name_key).beside(pooled_omissions(joint, job, data))
         for note in found.notes:
             joint.feedback.note(note)
         return Outcome(found)

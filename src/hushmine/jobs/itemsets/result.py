@@ -1,6 +1,6 @@
 """What a job on baskets finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from hushmine.data import Array, Ints
 from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.omissions import Omissions
 from hushmine.jobs.itemsets.rules import Rules, find_rules
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.secure.joint import impossible
@@ -29,7 +30,13 @@ class Itemsets:
     listed: Array
     """The nodes that the job asks for, by length and by being closed or maximal."""
     rules: Rules | None
-    notes: list[str]
+    advice: list[str]
+    """On why nothing was found."""
+    omissions: Omissions = field(default_factory=Omissions)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.omissions.in_words(), *self.advice]
 
     @property
     def rows(self) -> int:
@@ -66,7 +73,11 @@ class Itemsets:
 
     def chosen_again(self, job: ItemsetJob) -> Self:
         """What a job with other filters finds in the same counts."""
-        return self.chosen_from(job, self.lattice, self.keys, self.spellings, self.margins)
+        found = self.chosen_from(job, self.lattice, self.keys, self.spellings, self.margins)
+        return found.beside(self.omissions)
+
+    def beside(self, omissions: Omissions) -> Self:
+        return replace(self, omissions=omissions)
 
 
 def headline(job: ItemsetJob, found: Itemsets) -> str:

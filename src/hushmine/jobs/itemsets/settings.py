@@ -49,6 +49,7 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
         Setting("Listed items", "Only these items, by name.", option=None, may_vary="noisy"),
     ] = ()
     """A public list, in place of finding the names."""
+    blank_columns: Annotated[tuple[str, ...], _setting("Blanks are counted in", option=None)] = ()
 
     min_confidence: Annotated[
         Ratio | None,
@@ -112,6 +113,9 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
             raise InputError(
                 f"A list takes at most {limits.MAX_FREQUENT_ITEMS:,} items. Leave out the rarest."
             )
+        if len(set(map(canonical, self.blank_columns))) < len(self.blank_columns):
+            raise InputError("Name each column whose blanks are counted once.")
+        require_between("The number of columns", len(self.blank_columns), 0, limits.MAX_COLUMNS)
         _require_item_names(self.if_items + self.then_items + self.items)
 
     @property

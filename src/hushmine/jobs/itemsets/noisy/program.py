@@ -5,6 +5,7 @@ from hushmine.jobs.itemsets.catalog import note_absent
 from hushmine.jobs.itemsets.counting import OwnItems
 from hushmine.jobs.itemsets.noisy.counts import NoisyCounts
 from hushmine.jobs.itemsets.noisy.start import begin
+from hushmine.jobs.itemsets.omissions import pooled_omissions
 from hushmine.jobs.itemsets.result import Itemsets
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.secure.joint import Joint
@@ -12,6 +13,7 @@ from hushmine.secure.joint import Joint
 
 def mine_with_noise(joint: Joint, job: ItemsetJob, baskets: Baskets) -> Itemsets:
     counts = NoisyCounts(joint, job, baskets, begin(joint, job, baskets))
+    omissions = pooled_omissions(joint, job, baskets)
     counts.measure_newest()
     counts.drop_rare_items()
     counts.measure_doubtful()
@@ -38,4 +40,4 @@ def mine_with_noise(joint: Joint, job: ItemsetJob, baskets: Baskets) -> Itemsets
     own = OwnItems.of(baskets, counts.own_counts, keys)
     note_absent(joint, job, baskets, own)
     lattice, spellings = candidates.only(frequent), own.spellings(baskets, keys)
-    return Itemsets.chosen_from(job, lattice, keys, spellings, margins[frequent])
+    return Itemsets.chosen_from(job, lattice, keys, spellings, margins[frequent]).beside(omissions)
