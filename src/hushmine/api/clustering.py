@@ -14,12 +14,13 @@ from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.documents import read_result
 from hushmine.jobs.result import Result
-from hushmine.sources import Reading, ReadOptions, read_table
+from hushmine.sources import Reading, ReadOptions, profile, read_table
 from hushmine.sources.tables.profiles import looks_coded
 from hushmine.text import canonical, listed
 
 ClusterResult = Result[ClusterJob, Clusters]
 
+_MOST_CELLS_TO_PROFILE = 200_000
 _ROWS_TO_JUDGE = range(50, 2000)
 
 
@@ -70,7 +71,8 @@ def read_for(job: ClusterJob, source: Any, options: ReadOptions) -> tuple[Table,
 
 
 def hint_at_codes(backend: Backend, job: ClusterJob, note: Callable[[str], None]) -> None:
-    """From the first local source, for this member alone."""
+    """Notes for this member alone, on numbers that may be codes."""
+    _hint_at_missing_values(backend, job, note)
     if job.distance == "geo" or job.follows:
         return
     numbers = [name for name in job.columns if not job.selection.is_category(name)]
@@ -79,6 +81,24 @@ def hint_at_codes(backend: Backend, job: ClusterJob, note: Callable[[str], None]
             f"Taken as quantities, though they hold only a few whole values: {listed(codes)}. "
             "If those are codes, name the columns in --categorical."
         )
+
+
+def _hint_at_missing_values(backend: Backend, job: ClusterJob, note: Callable[[str], None]) -> None:
+    """A code such as -9 would be clustered as a value. Large sources are left to `inspect`."""
+    for table, reading in zip(backend.data, backend.readings, strict=False):
+        if 0 < table.count * len(table.columns) <= _MOST_CELLS_TO_PROFILE:
+            suspects = [
+                f"{', '.join(column.likely_codes)} in {column.name}"
+                for column in profile(table, reading)
+                if column.likely_codes and _is_taken_as_it_is(job, column.name)
+            ]
+            if suspects:
+                note(f"{table.name}: may mean missing: {listed(suspects)}. If so, use --na-in.")
+
+
+def _is_taken_as_it_is(job: ClusterJob, column: str) -> bool:
+    is_used = canonical(column) in map(canonical, job.columns)
+    return is_used and not (job.selection.range_of(column) or job.selection.given_levels(column))
 
 
 def _coded(table: Table) -> Iterator[str]:

@@ -22,10 +22,9 @@ _MOST_DOWN = 30
 def show(result: Result[ClusterJob, Clusters]) -> None:
     job, found = result.job, result.found
     profiles = Profiles(job, found)
-    about = "about " if any(found.size_margins) else ""
     scaled = ", scaled columns" if found.divisors else ""
     say(
-        f"{counted(len(found.centers), 'cluster')} of {about}{counted(found.rows, 'row')} "
+        f"{counted(len(found.centers), 'cluster')} of {remarks.rows_in_words(found)} "
         f"({job.method}{scaled})"
     )
     for line in [*job.selection.in_words(), *remarks.on_rows(found)]:
@@ -47,7 +46,7 @@ def show(result: Result[ClusterJob, Clusters]) -> None:
     say(f"{error}, after {counted(found.iterations, 'iteration')}.")
     for line in remarks.on_trust(found):
         say(line)
-    if about:
+    if any(found.size_margins):
         say("Each ± is a margin: 19 times in 20, the noise moves a figure by less.")
 
 

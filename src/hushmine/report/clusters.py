@@ -50,7 +50,7 @@ def figures(job: ClusterJob, found: Clusters, reader: Reader) -> dict[str, Any]:
     own_rows = None if reader.own is None else _own_rows(recoded(reader.own, found.levels))
     k, profiles, margins = len(found.centers), Profiles(job, found), size_margins_of(found)
     return {
-        "title": f"{counted(k, 'cluster')} of {counted(found.rows, 'row')}",
+        "title": f"{counted(k, 'cluster')} of {remarks.rows_in_words(found)}",
         "subtitle": f"Found by {job.method}{', on scaled columns' if found.divisors else ''}",
         "colors": COLORS,
         "error": remarks.error_in_words(job, found),

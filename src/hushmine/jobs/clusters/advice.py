@@ -53,7 +53,7 @@ def choose(
     if pool.job.k_from is None:
         return Choice(candidates[pool.job.k])
     labels = {k: partial(_label, pool, one.partition) for k, one in candidates.items()}
-    choice = suggest(pieces, labels, partial(_search_again, pool.job), random)
+    choice = suggest(pieces, _shape(pool, pieces), labels, partial(_search_again, pool.job), random)
     curve = [
         KScore(
             k,
@@ -76,7 +76,7 @@ def solution(
     random: Generator,
 ) -> Solution:
     label, again = partial(_label, pool, partition), partial(_search_again, pool.job)
-    found = assess(pieces, label, len(partition), again, random)
+    found = assess(pieces, _shape(pool, pieces), label, len(partition), again, random)
     advice = Advice(
         iterations,
         found.stability,
@@ -96,6 +96,11 @@ def _candidate(pool: Pool, clusters: Pieces, splits: Array | None = None) -> Can
         partition = Partition(pool.space, np.zeros((len(children), means.shape[1])), children)
     sse = float(clusters.sizes @ pool.space.errors(clusters.variances))
     return Candidate(partition.moved_to(means, clusters.sizes), clusters, sse)
+
+
+def _shape(pool: Pool, pieces: Pieces) -> Floats:
+    variances = np.square(pool.spreads_within(pieces))
+    return variances / (variances.sum() or 1)
 
 
 def _label(pool: Pool, partition: Partition, places: Floats) -> Array:

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from hushmine.data import Array
+from hushmine.data import Array, Floats
 from hushmine.jobs.clusters.pieces import Pieces
 from hushmine.jobs.clusters.separation import silhouette
 from hushmine.jobs.clusters.stability import Assessment, Label, Search, assess, draw
@@ -35,15 +35,17 @@ class Choice:
 
 
 def suggest(
-    pieces: Pieces, labels: Mapping[int, Label], search: Search, random: Generator
+    pieces: Pieces, shape: Floats, labels: Mapping[int, Label], search: Search, random: Generator
 ) -> Choice:
     """The sharpest elbow of the error, with a preference for stable clusters that stand apart.
 
     An elbow is what the k-th cluster gains, over the most that any of the next few gains.
     """
     homes = {k: _renumbered(label(pieces.centers)) for k, label in labels.items()}
-    assessments = {k: assess(pieces, label, k, search, random) for k, label in labels.items()}
-    points, weights = draw(pieces, 1, random)
+    assessments = {
+        k: assess(pieces, shape, label, k, search, random) for k, label in labels.items()
+    }
+    points, weights = draw(pieces, shape, 1, random)
     sample = random.permutation(len(points))[:_SILHOUETTE_POINTS]
     silhouettes = {k: silhouette(pieces, homes[k], points[sample], weights[sample]) for k in homes}
     scatter = pieces.merged(np.zeros(len(pieces), int)).errors[0] or 1

@@ -15,14 +15,15 @@ _MOST_TRAITS = 3
 _LEAST_TRAIT = 0.3
 """In standard deviations."""
 _DEGREE = 0.001
+_WIDEST_SHARE_MARGIN = 0.4
 
 
 class Cell(NamedTuple):
     text: str
     margin: str
     """Empty where there is no noise."""
-    deviation: float
-    """From the pooled mean, in standard deviations."""
+    deviation: float | None
+    """From the pooled mean, in standard deviations. None if that is within the margin."""
 
 
 def means_of(found: Clusters) -> tuple[Floats, Floats]:
@@ -77,8 +78,12 @@ class Profiles:
     def cell(self, cluster: int, column: str) -> Cell:
         values, margins = self._figures
         place = self._commonest(values[cluster], column)
-        margin = self.margin(margins[cluster, place], place)
-        return Cell(self._text(values[cluster], column), margin, self._deviations[cluster, place])
+        value, margin = values[cluster, place], margins[cluster, place]
+        if self._is_share[place] and margin > _WIDEST_SHARE_MARGIN:
+            return Cell("too noisy to say", "", None)
+        is_sure = abs(value - values[-1, place]) >= margin
+        deviation = self._deviations[cluster, place] if is_sure else None
+        return Cell(self._text(values[cluster], column), self._margin(margin, place), deviation)
 
     def pooled(self, column: str) -> str:
         return self._text(self._figures[0][-1], column)
@@ -91,6 +96,7 @@ class Profiles:
         """The columns that set a cluster apart. A difference within the margin is not named."""
         values, margins = self._figures
         is_sure = np.abs(values[cluster] - values[-1]) > margins[cluster]
+        is_sure &= ~np.array(self._is_share) | (margins[cluster] <= _WIDEST_SHARE_MARGIN)
         deviations = np.where(is_sure, self._deviations[cluster], 0)
         traits = []
         for column, places in self.places.items():
@@ -104,10 +110,10 @@ class Profiles:
         named = [words for strength, words in traits[:_MOST_TRAITS] if strength >= _LEAST_TRAIT]
         return ", ".join(named) or "typical"
 
-    def margin(self, value: float, place: int) -> str:
+    def _margin(self, value: float, place: int) -> str:
         if not value:
             return ""
-        return f"{rough(100 * min(value, 1))}%" if self._is_share[place] else rough(value)
+        return f"{rough(100 * value)}%" if self._is_share[place] else rough(value)
 
     def _text(self, values: Floats, column: str) -> str:
         place = self._commonest(values, column)

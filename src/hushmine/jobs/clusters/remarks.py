@@ -67,6 +67,10 @@ def on_rows(found: Clusters) -> list[str]:
     return lines
 
 
+def rows_in_words(found: Clusters) -> str:
+    return ("about " if any(found.size_margins) else "") + counted(found.rows, "row")
+
+
 def error_in_words(job: ClusterJob, found: Clusters) -> str:
     """The SSE with what qualifies it."""
     if not found.sse_margin:

@@ -1,6 +1,7 @@
 """How far apart clusters stand, estimated from the surveyed pieces.
 
-`homes` gives each piece's cluster. Clusters count from 0, and none is skipped.
+`homes` gives each piece's cluster. Clusters count from 0, and none is skipped. `shape` is each
+coordinate's share of the variance within a piece.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ _FEW_ROWS = 8
 """Two clusters with about this many rows between them often look tight by chance."""
 
 
-def are_apart(pieces: Pieces, homes: Array) -> bool:
+def are_apart(pieces: Pieces, shape: Floats, homes: Array) -> bool:
     """Are most rows in a cluster that a gap separates from its neighbors?"""
     clusters = pieces.merged(homes)
     if len(clusters) == 1:
@@ -37,13 +38,14 @@ def are_apart(pieces: Pieces, homes: Array) -> bool:
         lines = clusters.centers[others] - clusters.centers[cluster]
         lines /= np.linalg.norm(lines, axis=1, keepdims=True).clip(1e-300)
         along = np.square((own.centers - clusters.centers[cluster]) @ lines.T)
-        along += own.variances[:, None] / centers.shape[1]
+        along += np.outer(own.variances, np.square(lines) @ shape)
         variances[cluster, others] = own.sizes @ along / clusters.sizes[cluster]
 
     first, second = np.nonzero(is_pair)
     pooled = (variances[first, second] + variances[second, first]) / 2
     doubt = 1 + _FEW_ROWS / (clusters.sizes[first] + clusters.sizes[second])
-    touching = np.unique(first[squares[first, second] <= _CLEAR_GAP**2 * doubt * pooled])
+    gaps = squares[first, second] - clusters.noise[first] - clusters.noise[second]
+    touching = np.unique(first[gaps <= _CLEAR_GAP**2 * doubt * pooled])
     return bool(clusters.sizes[touching].sum() < clusters.sizes.sum() / 2)
 
 

@@ -38,7 +38,10 @@ class Assessment:
     """Most rows are in clusters that gaps in the data set apart."""
 
 
-def assess(pieces: Pieces, label: Label, k: int, search: Search, random: Generator) -> Assessment:
+def assess(
+    pieces: Pieces, shape: Floats, label: Label, k: int, search: Search, random: Generator
+) -> Assessment:
+    """`shape` is each coordinate's share of the variance within a piece."""
     # A cluster that holds no piece is in no region, and keeps a stability of 0.
     numbers, homes = np.unique(label(pieces.centers), return_inverse=True)
     resamples = min(max(_RESAMPLED_CLUSTERS // k, 2), _MOST_RESAMPLES)
@@ -46,35 +49,42 @@ def assess(pieces: Pieces, label: Label, k: int, search: Search, random: Generat
     for neighbors in _regions(pieces.merged(homes).centers):
         region = pieces.take(np.flatnonzero(np.isin(homes, neighbors)))
         clusters = numbers[neighbors]
-        for shared in _resamples(region, label, clusters, search, random, resamples):
+        for shared in _resamples(region, shape, label, clusters, search, random, resamples):
             overlaps[clusters] += _best_overlaps(shared) / resamples
             agreement += _adjusted_rand(shared) * region.sizes.sum() / resamples
     stability = float(np.clip(agreement / pieces.sizes.sum(), 0, 1))
-    return Assessment(round(stability, 3), overlaps.round(3).tolist(), are_apart(pieces, homes))
+    return Assessment(
+        round(stability, 3), overlaps.round(3).tolist(), are_apart(pieces, shape, homes)
+    )
 
 
-def draw(pieces: Pieces, k: int, random: Generator) -> tuple[Floats, Floats]:
+def draw(pieces: Pieces, shape: Floats, k: int, random: Generator) -> tuple[Floats, Floats]:
     """Weighted points that stand in for the rows: some of each piece, but no more than it has."""
     each = max(_LEAST_DRAWS, _DRAWS_PER_CLUSTER * k) / len(pieces)
     counts = np.ceil(np.minimum(pieces.sizes, each)).astype(int)
     owners = np.repeat(np.arange(len(pieces)), counts)
-    width = pieces.centers.shape[1]
-    errors = random.normal(size=pieces.centers.shape) * np.sqrt(pieces.noise / width)[:, None]
-    offsets = random.normal(size=(len(owners), width))
-    offsets *= np.sqrt(pieces.variances / width)[owners, None]
+    errors = random.normal(size=pieces.centers.shape) * np.sqrt(np.outer(pieces.noise, shape))
+    offsets = random.normal(size=(len(owners), len(shape)))
+    offsets *= np.sqrt(np.outer(pieces.variances, shape))[owners]
     weights = (pieces.sizes / counts)[owners] * random.exponential(size=len(owners))
     return (pieces.centers + errors)[owners] + offsets, weights
 
 
 def _resamples(
-    pieces: Pieces, label: Label, clusters: Array, search: Search, random: Generator, count: int
+    pieces: Pieces,
+    shape: Floats,
+    label: Label,
+    clusters: Array,
+    search: Search,
+    random: Generator,
+    count: int,
 ) -> Iterator[Floats]:
     """For each resample, the weight that each of `clusters` shares with each cluster found."""
     k = len(clusters)
     middle = np.average(pieces.centers, axis=0, weights=pieces.sizes)
     directions = _telling_directions((pieces.centers - middle) * np.sqrt(pieces.sizes)[:, None], k)
     for _ in range(count):
-        points, weights = draw(pieces, k, random)
+        points, weights = draw(pieces, shape, k, random)
         before, after = label(points), search((points - middle) @ directions, weights, k, random)
         inside = np.isin(before, clusters)
         cells = np.searchsorted(clusters, before[inside]) * k + after[inside]
