@@ -3,19 +3,18 @@
 Members A and B learn the pooled count plus a random offset that only member C knows. C deals them
 XOR shares of tables about the offset, with which they compare the two numbers digit by digit, and
 then merge the digits' answers. C sees none of their messages.
-
-A table holds the AND of every subset of some secret bits. With it, the AND of those bits, each
-XORed with a known bit, is a local computation however many they are.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, chain
+from itertools import pairwise as pairs
 from typing import NamedTuple
 
 import numpy as np
 
-from hushmine.data import Array
-from hushmine.secure import pairwise
+from hushmine.data import Array, Ints
+from hushmine.secure import gates, pairwise
 from hushmine.secure.party import VectorParty, peers_of
 from hushmine.secure.planes import PADDING, from_plane, to_planes
 from hushmine.secure.protocols import SumProtocol
@@ -56,13 +55,16 @@ def at_least(
 
     if party.seat in (A, B):
         # C could recognize its own tables in a bare share of the sign.
-        sign = _sign_share(wires, to_planes(number, bits)[::-1]) ^ wires.draw(wires.partner, 1)[0]
+        sign = (
+            _sign_share(wires, to_planes(number, bits)[::-1].copy())
+            ^ wires.draw(wires.partner, 1)[0]
+        )
         for peer in peers_of(party):
             wires.send(peer, sign)
         sign ^= wires.receive(wires.partner, 1)[0]
     else:
         if party.seat == C:
-            _deal(wires, to_planes(number, bits)[::-1])
+            _deal(wires, to_planes(number, bits)[::-1].copy())
         sign = wires.receive(A, 1)[0] ^ wires.receive(B, 1)[0]
     return from_plane(~sign)[: len(counts)]
 
@@ -105,9 +107,10 @@ class _Wires:
     def partner(self) -> int:
         return B if self.party.seat == A else A
 
-    def one(self) -> Array:
-        """This member's share of a plane of ones."""
-        return np.full((1, self.words), 2**64 - 1 if self.party.seat == A else 0, np.uint64)
+    @property
+    def one(self) -> np.uint64:
+        """This member's share of a word of ones."""
+        return gates.ONES if self.party.seat == A else np.uint64(0)
 
     def draw(self, peer: int, planes: int) -> Array:
         return self._stack(self.party.shared[peer].read(planes * self.words * 8))
@@ -121,17 +124,23 @@ class _Wires:
     def receive(self, peer: int, planes: int) -> Array:
         return self._stack(self.party.channels.receive(peer, planes * self.words * 8))
 
-    def deal(self, secrets: Array) -> None:
-        """A draws its shares from the stream that it has with C, so only B's are sent."""
-        shares = self.draw(A, len(secrets))
-        shares ^= secrets
-        self.send(B, shares)
-
     def dealt(self, planes: int) -> Array:
         return self.draw(C, planes) if self.party.seat == A else self.receive(C, planes)
 
     def _stack(self, buffer: memoryview) -> Array:
         return np.frombuffer(buffer, np.uint64).reshape(-1, self.words)
+
+
+def _even_edges(length: int, most: int) -> Ints:
+    """Cuts `length` things into the fewest runs of at most `most`, as evenly as can be."""
+    count = -(-length // most)
+    return np.array([length * place // count for place in range(count + 1)])
+
+
+def _digits(bits: int) -> tuple[Ints, int]:
+    """Where the digits below the sign begin, and the planes of all their tables."""
+    edges = _even_edges(bits - 1, DIGIT_BITS)
+    return edges, sum(2 ** (stop - start) - 1 for start, stop in pairs(edges.tolist()))
 
 
 class _Merge(NamedTuple):
@@ -144,110 +153,60 @@ class _Merge(NamedTuple):
     """How many "equal" bits are masked. The lowest digit's matters only to a later merge."""
 
     @property
-    def table_sizes(self) -> list[int]:
-        return [2**self.equals - 1, *(2 ** (place + 1) for place in range(self.lower))]
-
-
-def _even_slices(length: int, most: int) -> list[slice]:
-    count = -(-length // most)
-    return [slice(length * at // count, length * (at + 1) // count) for at in range(count)]
+    def planes(self) -> int:
+        return int(2**self.equals + 2 ** (self.lower + 1) - 3)
 
 
 def _merges(bits: int) -> Iterator[list[_Merge]]:
     """The merges of each exchange between A and B."""
-    count = len(_even_slices(bits - 1, DIGIT_BITS))
+    count = -(-(bits - 1) // DIGIT_BITS)
     while count > 1:
-        runs = _even_slices(count, MERGED_DIGITS)
+        runs = list(pairs(_even_edges(count, MERGED_DIGITS).tolist()))
         count = len(runs)
-        sizes = [run.stop - run.start for run in runs]
         yield [
-            _Merge(run, size - 1, size - (count == 1))
-            for run, size in zip(runs, sizes, strict=True)
+            _Merge(slice(start, stop), stop - start - 1, stop - start - (count == 1))
+            for start, stop in runs
         ]
 
 
-def _table(secrets: Array) -> Array:
-    """Row `s` is the AND of the planes that the binary digits of `s` choose."""
-    table = np.empty((2 ** len(secrets), secrets.shape[1]), np.uint64)
-    table[0] = 2**64 - 1
-    for place, plane in enumerate(secrets):
-        np.bitwise_and(table[: 2**place], plane, out=table[2**place : 2 ** (place + 1)])
-    return table
-
-
 def _deal(wires: _Wires, offset: Array) -> None:
-    wires.deal(offset[:1])
-    for digit in _even_slices(len(offset) - 1, DIGIT_BITS):
-        wires.deal(_table(offset[1:][digit])[1:])
-    for merges in _merges(len(offset)):
-        for merge in merges:
-            table = _table(wires.draw_privately(merge.equals))
-            masks = enumerate(wires.draw_privately(merge.lower) if merge.lower else [], 1)
-            wires.deal(np.concatenate([table[1:], *(table[: 2**at] & mask for at, mask in masks)]))
-
-
-class _Answer(NamedTuple):
-    """Shares of how some digits of A's and B's number compare with the same of the offset."""
-
-    less: Array
-    equal: Array
+    """A draws its shares from the stream that it has with C, so only B's are sent."""
+    edges, planes = _digits(len(offset))
+    shares = wires.draw(A, 1 + planes)
+    shares[0] ^= offset[0]
+    gates.deal_digits(offset[1:], edges, shares[1:])
+    wires.send(B, shares)
+    for merge in chain.from_iterable(_merges(len(offset))):
+        shares = wires.draw(A, merge.planes)
+        gates.deal_merge(wires.draw_privately(merge.equals + merge.lower), merge.equals, shares)
+        wires.send(B, shares)
 
 
 def _sign_share(wires: _Wires, number: Array) -> Array:
     """This member's XOR share of the top bit of the number less the offset."""
-    top = wires.dealt(1)[0] ^ (number[0] & wires.one()[0])
-    answers = [
-        _compared(wires, number[1:][digit]) for digit in _even_slices(len(number) - 1, DIGIT_BITS)
-    ]
+    edges, planes = _digits(len(number))
+    tables = wires.dealt(1 + planes)
+    less, equal = np.empty((2, len(edges) - 1, wires.words), np.uint64)
+    gates.compare_digits(number[1:], edges, tables[1:], wires.one, less, equal)
     for merges in _merges(len(number)):
-        answers = _exchange(wires, merges, answers)
-    sign: Array = top ^ answers[0].less
+        less, equal = _exchange(wires, merges, less, equal)
+    sign: Array = tables[0] ^ (number[0] & wires.one) ^ less[0]
     return sign
 
 
-def _compared(wires: _Wires, digit: Array) -> _Answer:
-    """A digit is less if, at the first bit that differs from the offset's, it has the 0."""
-    table = np.concatenate([wires.one(), wires.dealt(2 ** len(digit) - 1)])
-    less = np.zeros(wires.words, np.uint64)
-    for is_zero in ~digit:
-        equal_so_far = table[0]
-        table = (table[0::2] & is_zero) ^ table[1::2]
-        less ^= is_zero & (equal_so_far ^ table[0])
-    return _Answer(less, table[0])
-
-
-def _exchange(wires: _Wires, merges: list[_Merge], answers: list[_Answer]) -> list[_Answer]:
-    """A and B show each other their answers under C's masks, and merge them."""
-    tables, masked = [], []
-    for merge in merges:
-        sizes = merge.table_sizes
-        for_equal, *for_less = np.split(wires.dealt(sum(sizes)), np.cumsum(sizes)[:-1])
-        for_equal = np.concatenate([wires.one(), for_equal])
-        tables.append((for_equal, for_less))
-        run = answers[merge.digits]
-        masked += [run[place].equal ^ for_equal[2**place] for place in range(merge.equals)]
-        masked += [answer.less ^ table[0] for answer, table in zip(run[1:], for_less, strict=True)]
-    opened = np.stack(masked)
+def _exchange(wires: _Wires, merges: list[_Merge], less: Array, equal: Array) -> Array:
+    """A and B show each other their digits' answers under C's masks, and merge them."""
+    tables = [wires.dealt(merge.planes) for merge in merges]
+    edges = list(accumulate((merge.equals + merge.lower for merge in merges), initial=0))
+    opened = np.empty((edges[-1], wires.words), np.uint64)
+    spans = [opened[start:stop] for start, stop in pairs(edges)]
+    for merge, table, own in zip(merges, tables, spans, strict=True):
+        gates.mask_answers(less[merge.digits], equal[merge.digits], table, own)
     wires.send(wires.partner, opened)
-    opened = opened ^ wires.receive(wires.partner, len(opened))
+    opened ^= wires.receive(wires.partner, len(opened))
 
-    merged = []
-    for merge, (for_equal, for_less) in zip(merges, tables, strict=True):
-        equal, less, opened = np.split(opened, [merge.equals, merge.equals + merge.lower])
-        # From the lowest digit up: less, or else equal and less further down.
-        below = np.zeros((2**merge.lower, wires.words), np.uint64)
-        for place in reversed(range(merge.lower)):
-            below ^= (for_equal[: len(below)] & less[place]) ^ for_less[place]
-            below = _times_last(below, equal[place])
-        all_equal = for_equal
-        for plane in equal[::-1]:
-            all_equal = _times_last(all_equal, plane)
-        merged.append(_Answer(answers[merge.digits][0].less ^ below[0], all_equal[0]))
+    merged = np.empty((2, len(merges), wires.words), np.uint64)
+    for place, (merge, table, own) in enumerate(zip(merges, tables, spans, strict=True)):
+        gates.merge_answers(own, merge.equals, table, wires.one, *merged[:, place])
+        merged[0, place] ^= less[merge.digits.start]
     return merged
-
-
-def _times_last(table: Array, opened: Array) -> Array:
-    """Half the table: each row ANDed with the bit that the table's last secret masks."""
-    half = len(table) // 2
-    product: Array = (table[:half] & opened) ^ table[half:]
-    return product

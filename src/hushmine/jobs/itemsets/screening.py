@@ -56,8 +56,11 @@ def _in_passing_runs(joint: Joint, pairs: Pairs, own_counts: Array, threshold: i
     """None if the pairs are too common for runs to be of use."""
     known = pairs.known
     item_counts = known.count[known.level(1)][pairs.first :]
-    rows = item_counts[: len(pairs.starts) - 1].tolist()
-    allowances = np.array([threshold * known.rows // (_HEADROOM * count) for count in rows])
+    firsts, room = (
+        item_counts[: len(pairs.starts) - 1].tolist(),
+        threshold * known.rows // _HEADROOM,
+    )
+    allowances = np.array([room // count for count in firsts])
     edges = np.empty(len(pairs) // _LEAST_MEAN_RUN + len(item_counts) + 1, np.int64)
     runs = _cut_runs(item_counts, allowances, pairs.starts, edges)
     if not runs:
