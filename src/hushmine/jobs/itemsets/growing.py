@@ -17,21 +17,32 @@ _GROWTH = 16
 
 
 class GrowingLattice:
-    """A lattice that gains one length at a time, and checks all that it is given."""
+    """A lattice that gains one length at a time, and checks all that it is given.
+
+    Its newest itemsets hold this member's own counts, until `pool` replaces them.
+    """
 
     def __init__(self, job: ItemsetJob, rows: int, item_counts: Ints) -> None:
         self._threshold = job.min_support.of(rows)
         self._longest = job.longest_mined
         items = len(item_counts)
-        self._size = 1
+        self._size = self._pooled = 1
         self._edges = [0, 1]
         self._arrays: list[Array] = [
             np.zeros(2, kind) for kind in (np.int32, np.uint16, np.int64, np.int32)
         ]
         self._arrays[2][0] = rows
-        self.make_room(items)
         self.add(np.zeros(items, np.int32), np.arange(items, dtype=np.uint16), item_counts)
         self.finish_level()
+        self.pool(item_counts)
+
+    @property
+    def waiting(self) -> int:
+        """How many itemsets lack their pooled counts."""
+        return self._size - self._pooled
+
+    def own_counts(self) -> Ints:
+        return self._arrays[2][self._pooled : self._size]
 
     def so_far(self) -> Lattice:
         parent, item, count, first_child = self._arrays
@@ -39,7 +50,7 @@ class GrowingLattice:
         edges = tuple(self._edges)
         return Lattice(parent[:size], item[:size], count[:size], first_child[: size + 1], edges)
 
-    def make_room(self, more: int) -> None:
+    def _make_room(self, more: int) -> None:
         needed = self._size + more
         _require_few(needed - 1)
         if needed >= len(self._arrays[0]):
@@ -48,7 +59,8 @@ class GrowingLattice:
                 self._arrays[place] = np.empty(capacity, array.dtype)
                 self._arrays[place][: self._size + 1] = array[: self._size + 1]
 
-    def add(self, parents: Array, items: Array, counts: Ints) -> None:
+    def add(self, parents: Array, items: Array, counts: Array) -> None:
+        self._make_room(len(counts))
         for array, values in zip(self._arrays, (parents, items, counts), strict=False):
             array[self._size :][: len(values)] = values
         self._size += len(counts)
@@ -56,18 +68,27 @@ class GrowingLattice:
     def finish_level(self) -> bool:
         """Whether any itemset was added since the last call."""
         below, start = self._edges[-2:]
-        parent, _, count, first_child = self._arrays
-        sound = _adopt(parent, count, first_child, below, start, self._size, self._threshold)
+        parent, _, _, first_child = self._arrays
+        _adopt(parent, first_child, below, start, self._size)
         if self._size > start:
             self._edges.append(self._size)
         # Every subset of a frequent itemset is frequent.
-        if not sound or 2 ** (len(self._edges) - 2) > self._size:
-            raise impossible("itemset counts")
-        parents, most_added = slice(below, start), self._longest - (len(self._edges) - 3)
-        limit = limits.MAX_ITEMSETS
-        to_come = sure_to_come(count, first_child, parents, self._threshold, most_added, limit)
-        _require_few(self._size - 1 + int(to_come))
+        if 2 ** (len(self._edges) - 2) > self._size:
+            raise impossible("frequent candidates")
         return self._size > start
+
+    def pool(self, counts: Ints) -> None:
+        """Take the pooled counts of the waiting itemsets, and stop if too many are sure to come."""
+        parent, _, count, first_child = self._arrays
+        count[self._pooled : self._size] = counts
+        if not _are_sound(parent, count, self._pooled, self._size, self._threshold):
+            raise impossible("itemset counts")
+        self._pooled = self._size
+        if len(self._edges) > 2:
+            parents, most_added = slice(*self._edges[-3:-1]), self._longest - (len(self._edges) - 3)
+            limit = limits.MAX_ITEMSETS
+            to_come = sure_to_come(count, first_child, parents, self._threshold, most_added, limit)
+            _require_few(self._size - 1 + int(to_come))
 
 
 def _require_few(itemsets: int) -> None:
@@ -76,23 +97,20 @@ def _require_few(itemsets: int) -> None:
 
 
 @kernel
-def _adopt(
-    parent: Array,
-    count: Array,
-    first_child: Array,
-    below: int,
-    start: int,
-    end: int,
-    threshold: int,
-) -> bool:
+def _adopt(parent: Array, first_child: Array, below: int, start: int, end: int) -> None:
     """Point the level from `below` at its children, the nodes from `start` to `end`."""
     for node in range(below, end + 1):
         first_child[node] = end
-    sound = True
     for node in range(end - 1, start - 1, -1):
         first_child[parent[node]] = node
-        sound &= (count[node] >= threshold) & (count[node] <= count[parent[node]])
     following = end
     for node in range(start - 1, below - 1, -1):
         first_child[node] = following = min(following, first_child[node])
+
+
+@kernel
+def _are_sound(parent: Array, count: Array, start: int, end: int, threshold: int) -> bool:
+    sound = True
+    for node in range(start, end):
+        sound &= (count[node] >= threshold) & (count[node] <= count[parent[node]])
     return sound

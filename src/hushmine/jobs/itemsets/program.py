@@ -21,6 +21,9 @@ ITEMSET_COUNTS = Opening(
     "The pooled count of each frequent combination, never under min_cell. Rules follow from these. "
     "So do the counts of many infrequent combinations, and subtraction can single out one basket.",
 )
+# The next candidates need no counts, so several lengths can share one round trip for theirs. But
+# only counts show early that a job is hopeless, so no more than this many itemsets wait.
+_MOST_WAITING = 2**13
 
 
 def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> Itemsets:
@@ -40,15 +43,23 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
             joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
             own_counts = counter.count(candidates)
             passed = frequent_among(joint, candidates, own_counts, threshold, items.keys)
-            frequent.make_room(len(passed))
-            counts = joint.sum(
-                own_counts[passed],
-                bound=rows,
-                opening=ITEMSET_COUNTS,
-                describe=partial(transcript.counted, candidates, items.keys, passed),
-            )
-            frequent.add(*candidates.take(passed), counts)
-        if not frequent.finish_level():
+            frequent.add(*candidates.take(passed), own_counts[passed])
+        has_grown = frequent.finish_level()
+        if frequent.waiting >= _MOST_WAITING:
+            _open_counts(joint, frequent, items.keys)
+        if not has_grown:
             break
+    _open_counts(joint, frequent, items.keys)
 
     return Itemsets.chosen_from(job, frequent.so_far(), items.keys, items.spellings)
+
+
+def _open_counts(joint: Joint, frequent: GrowingLattice, keys: list[str]) -> None:
+    if frequent.waiting:
+        known = frequent.so_far()
+        describe = partial(transcript.counted, known, keys)
+        frequent.pool(
+            joint.sum(
+                frequent.own_counts(), bound=known.rows, opening=ITEMSET_COUNTS, describe=describe
+            )
+        )

@@ -7,6 +7,7 @@ import numpy as np
 
 from hushmine.data import Array
 from hushmine.jobs.itemsets.candidates import Candidates, items_of
+from hushmine.jobs.itemsets.lattice import Lattice
 
 
 def tested(
@@ -17,11 +18,14 @@ def tested(
     return {"length": candidates.known.longest + 1, "tested": len(bits), "passed": passed}
 
 
-def counted(
-    candidates: Candidates, keys: Sequence[str], passed: Array, counts: Array
-) -> dict[str, Any]:
-    itemsets = _named(candidates, keys, passed)
-    return {"length": candidates.known.longest + 1, "itemsets": itemsets, "values": counts}
+def counted(known: Lattice, keys: Sequence[str], counts: Array) -> dict[str, Any]:
+    """The counts are those of the lattice's last itemsets, the longest of which has `length`."""
+    nodes = np.arange(len(known) + 1 - len(counts), len(known) + 1)
+    names, lengths = np.array(keys, dtype=object), known.lengths(nodes)
+    itemsets = []
+    for length in np.unique(lengths).tolist():
+        itemsets += names[known.items_of(nodes[lengths == length], length)].tolist()
+    return {"length": known.longest, "itemsets": itemsets, "values": counts}
 
 
 def _named(candidates: Candidates, keys: Sequence[str], places: Array) -> Any:
