@@ -146,9 +146,18 @@ def test_blanks_and_many_values_are_noted(tmp_path, orders):
 
 
 def test_a_blank_among_flags_is_a_gap(tmp_path):
-    path, notes = saved(tmp_path, "tea,jam\n1,\n1,0\n0,1\n"), []
+    path, notes = saved(tmp_path, "tea,jam\n0,\n1,0\n0,1\n"), []
     assert chosen(path, note=notes.append, missing="drop") == [["tea"], ["jam"]]
     assert "jam 1" in notes[0]
+
+
+def test_one_row_moves_a_columns_blanks_by_one_at_most(tmp_path):
+    ticks = "tea,jam\n" + "1,\n,1\n" * 20
+    before, after = (
+        read_baskets(saved(tmp_path, text), ReadOptions(layout="onehot"))[0].blanks
+        for text in (ticks, ticks + "0,\n")
+    )
+    assert (dict(before), dict(after)) == ({}, {"jam": 1})
 
 
 def test_a_frame_of_flags():

@@ -112,13 +112,13 @@ def _adds_up(column: Column, flags: list[Column], odd: list[Column]) -> bool:
 
 
 def baskets_in(columns: list[pl.Series], options: ReadOptions) -> tuple[RawBaskets, list[int]]:
-    """The baskets, and each column's blanks. There are none where a blank is the only "no".
+    """The baskets, and each column's blanks.
 
     Neighboring columns of one type are read as one long column, since there may be thousands.
     """
     height = len(columns[0])
     batch = 1 + _BATCH_CELLS // (1 + height)
-    held, blanks, first, says_no = [], [], 0, False
+    held, runs, first = [], [], 0
 
     def kind(entry: tuple[int, pl.Series]) -> tuple[int, pl.DataType, tuple[str, ...]]:
         place, column = entry
@@ -139,16 +139,23 @@ def baskets_in(columns: list[pl.Series], options: ReadOptions) -> tuple[RawBaske
                 row,
             )
         held.append((amounts > 0).arg_true().to_numpy().astype(np.int64) + first * height)
-        says_no |= len(held[-1]) < amounts.count()
-        blanks += (
-            [amounts.slice(place * height, height).null_count() for place in range(len(run))]
-            if amounts.has_nulls()
-            else [0] * len(run)
-        )
+        runs.append(amounts)
         first += len(run)
     codes, rows = np.divmod(np.concatenate(held), max(1, height))
     found = raw.from_pairs(rows, codes, [column.name for column in columns], height)
-    return found, blanks if says_no else [0] * len(columns)
+    return found, _blanks(runs, len(columns), height)
+
+
+def _blanks(runs: list[pl.Series], width: int, height: int) -> list[int]:
+    """In a row that says no nowhere, a blank is its way to say so. Jobs pool these counts, so
+    each row must decide for itself."""
+    if not any(amounts.has_nulls() for amounts in runs):
+        return [0] * width
+    says_no = np.zeros(height, np.bool_)
+    for amounts in runs:
+        says_no |= (amounts == 0).fill_null(False).to_numpy().reshape(-1, height).any(axis=0)
+    gaps = (amounts.is_null().to_numpy().reshape(-1, height) for amounts in runs)
+    return [count for gap in gaps for count in np.count_nonzero(gap[:, says_no], axis=1).tolist()]
 
 
 def _amounts(cells: pl.Series, marks: tuple[str, ...]) -> pl.Series:

@@ -126,7 +126,7 @@ def _from_frame(
 ) -> Rows:
     if plan.has_blank_rows and may_be_blank:
         kept &= ~blank_rows(frame)
-    if plan.layout == "onehot" and _ends_with_sums(plan, frame, kept):
+    if plan.layout == "onehot" and _ends_with_sums(plan, frame, kept, tally):
         tally.leave_out(cleaning.TOTAL, kept, np.arange(len(kept)) == np.flatnonzero(kept)[-1])
     frame = frame if kept.all() else frame.filter(kept)
     picked = chosen(choice, plan, frame, tally) if choice else None
@@ -146,10 +146,10 @@ def _from_frame(
     return Rows(found, picked.people[picked.kept])
 
 
-def _ends_with_sums(plan: BasketPlan, frame: pl.DataFrame, kept: Array) -> bool:
+def _ends_with_sums(plan: BasketPlan, frame: pl.DataFrame, kept: Array, tally: Tally) -> bool:
     """Whether the last row, with no label, counts the flags above it."""
     places = np.flatnonzero(kept)
-    if len(places) < 4:
+    if len(places) < (1 if plan.options.fixed else 4):
         return False
     assert plan.columns is not None
     last = frame.row(int(places[-1]), named=True)
@@ -157,11 +157,17 @@ def _ends_with_sums(plan: BasketPlan, frame: pl.DataFrame, kept: Array) -> bool:
     sums = cells.cast(pl.Float64, strict=False).fill_null(0).to_numpy()
     if np.count_nonzero(sums > 1) < 2:
         return False
+    label = ("", ",".join(cells))
+    if plan.options.fixed:  # Once pinned, no other row may decide.
+        return label in plan.options.fixed.summary_labels
     above = (frame[name].gather(places[:-1]) for name in plan.columns)
-    return all(
+    is_sums = all(
         numbers_in(column, plan.options).sum() == total
         for column, total in zip(above, sums, strict=True)
     )
+    if is_sums:
+        tally.labels.add(label)
+    return is_sums
 
 
 def _baskets(plan: BasketPlan, frame: pl.DataFrame, tally: Tally) -> RawBaskets:
