@@ -41,7 +41,10 @@ def settle(joint: Joint, job: ClusterJob, table: Table) -> tuple[float, float]:
     def choose() -> list[float]:
         epsilon = job.epsilon or _least_epsilon(joint, job, count, width)
         noise = joint.noise_at(min(cost_of(epsilon), joint.accountant.cap), math.sqrt(width))
-        return [epsilon, rate_for(max(20_000, job.k * max(500, 130 * noise)), count)]
+        return [
+            epsilon,
+            rate_for(max(20_000, min(count / 10, 10**6), job.k * max(500, 130 * noise)), count),
+        ]
 
     epsilon, rate = insist(joint, ROW_COUNT, choose, 2)
     joint.accountant.settle(number(epsilon, 0, limits.MAX_EPSILON, ROW_COUNT))

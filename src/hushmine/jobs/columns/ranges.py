@@ -79,8 +79,10 @@ class _Search:
         self._bins = int(np.clip(self._signal / 3, 8, 64))
         self._held = np.zeros(len(known))
         """About how many rows each range holds."""
+        self._surely = np.zeros(known.shape)
+        """Some rows are this low or lower, and some this high, though finer bins may miss them."""
         for column, counts in zip(unknown, magnitudes.values / magnitudes.noise, strict=True):
-            self.ranges[column], held = _by_magnitude(counts)
+            self.ranges[column], self._surely[column], held = _by_magnitude(counts)
             self._held[column] = held * magnitudes.noise
         self._narrow = list(unknown[np.ptp(self.ranges[unknown], axis=1) > 0])
 
@@ -110,9 +112,13 @@ class _Search:
                     break
             else:
                 continue  # No bins show the rows, which so must fill the range.
+            before, self._held[column] = (low, high), held
             low, high = low + (high - low) * edges[np.append(starts, -1)[[first, last + 1]]]
-            self._held[column] = held
-            if high - low <= 2.0**-44 * abs(high):
+            lowest, highest = self._surely[column]
+            if lowest < low or high < highest:
+                low = low if low <= lowest else lowest + (before[0] - lowest) / 3
+                high = high if high >= highest else highest + (before[1] - highest) / 3
+            elif high - low <= 2.0**-44 * abs(high):
                 low = high = _roundest(low, high)
             elif last - first < 2 and merged == 1:
                 self._narrow.append(column)
@@ -132,18 +138,22 @@ def _roundest(low: float, high: float) -> float:
     return next(value for value in rounded if low <= value <= high)
 
 
-def _by_magnitude(counts: Floats) -> tuple[tuple[float, float], float]:
-    """A first range, and the rows that it holds. Counts are in units of their noise."""
-    ends, held = [], 0.0
+def _by_magnitude(counts: Floats) -> tuple[tuple[float, float], tuple[float, float], float]:
+    """A first range, how far rows surely reach, and the rows held. Counts are over their noise."""
+    ends, held, sure = [], 0.0, []
     if counts[POWERS] > _TOLL + _CLEAR:
-        ends, held = [0.0], counts[POWERS]
+        ends, held, sure = [0.0], counts[POWERS], [(0.0, 0.0)]
     for sign, side in ((-1, counts[POWERS - 1 :: -1]), (1, counts[POWERS + 1 :])):
         first, last, weight = _occupied(side - _MAGNITUDE_TOLLS)
         if weight > _CLEAR:
             ends += [sign * TOPS[first] / 4, sign * TOPS[last]]
             inside = side[first : last + 1]
             held += inside[inside > 1].sum()
-    return (min(ends, default=0.0), max(ends, default=0.0)), held
+            tops = sign * TOPS[first : last + 1][inside > _TOLL + _CLEAR]
+            sure += [(min(top, top / 4), max(top, top / 4)) for top in tops.tolist()]
+    lowest = min((high for _, high in sure), default=np.inf)
+    highest = max((low for low, _ in sure), default=-np.inf)
+    return (min(ends, default=0.0), max(ends, default=0.0)), (lowest, highest), held
 
 
 @kernel

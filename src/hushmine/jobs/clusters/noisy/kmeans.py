@@ -63,7 +63,9 @@ def refine(
     while rounds:
         steps += 1
         pool.joint.feedback.progress(f"Refining: step {steps}")
-        step = yield question(pool, partition, clusters, doubt, rounds.pop(0))
+        step = yield question(
+            pool, partition, clusters, doubt, schedule.sharp(pool, rounds.pop(0), clusters)
+        )
         clusters, is_empty = step.pieces, _is_empty(step, job.min_cell, 0.8)
         doubt = np.hypot(step.size_noise, _WHILE_REFINING * clusters.sizes)
         if is_empty.any() and len(rounds) > 1 and not (partition.is_tree or job.follows):

@@ -7,9 +7,11 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.data import Floats
+from hushmine.jobs.clusters.nearest import search_cost
 from hushmine.jobs.clusters.noisy.asking import Round, center_noise
+from hushmine.jobs.clusters.pieces import Pieces
 from hushmine.jobs.clusters.preparation import Pool
-from hushmine.jobs.clusters.sample import ALL_ROWS
+from hushmine.jobs.clusters.sample import ALL_ROWS, TIERS
 
 # Of what the columns left. The rest goes to the final figures.
 _SURVEY_SHARE, _REFINE_SHARE = 0.45, 0.38
@@ -34,6 +36,8 @@ _THOROUGH = _Pace(pieces=4, growth=2.4, settling=2, rows=100, signal=8)
 # A pass over a large and wide table takes long, and with many columns pieces settle sooner.
 _BRISK = _Pace(pieces=3, growth=4, settling=1, rows=60, signal=5)
 _WIDE = 8
+_CHEAP = 0.08
+"""Of the time that labelling every row takes."""
 
 
 def surveying(pool: Pool) -> list[tuple[int, Round]]:
@@ -67,6 +71,13 @@ def refining(pool: Pool) -> list[Round]:
     return [Round(cost, part, _REFINE_TOLERANCE) for cost, part in zip(costs, tiers, strict=True)]
 
 
+def sharp(pool: Pool, round: Round, clusters: Pieces) -> Round:
+    """On enough rows to tell the smallest cluster from one that noise made up."""
+    rows = 20 * pool.joint.noise_at(round.cost) * pool.count / clusters.sizes.min()
+    tiers = pool.sample.tiers_for(0, rows)
+    return round._replace(tiers=min(tiers, round.tiers) and max(tiers, round.tiers))
+
+
 def at_once(rounds: list[Round]) -> Round:
     """The last round, with the budget of them all."""
     return rounds[-1]._replace(cost=sum(round.cost for round in rounds))
@@ -79,4 +90,8 @@ def _costs(budget: float, shares: Floats) -> list[float]:
 def _tiers(pool: Pool, pieces: int, cost: float, rows: float, signal: float) -> int:
     """Enough of the sample that each piece has so many rows, and so many times its noise."""
     above_noise = pieces * signal * center_noise(pool, cost)
-    return pool.sample.tiers_for(max(pieces * rows, 10_000), above_noise)
+    tiers = pool.sample.tiers_for(max(pieces * rows, 10_000), above_noise)
+    # More rows show smaller clusters, and are cheap while the pieces are few.
+    width = pool.space.width
+    cheap = _CHEAP * pool.count * search_cost(pool.job.k, width) / search_cost(pieces, width)
+    return tiers and max(tiers, pool.sample.tiers_for(0, cheap) or TIERS)

@@ -115,6 +115,8 @@ class Step:
         belief = 1 / (1 + 3 * error / guess**2)
         square = np.clip(guess + (seen - guess) * belief, 0.05 * guess, 1)
         raised = 1 + 0.4 * square**3
+        # With no rows at all it would look just the same, and spread without end.
+        square = np.where(rows < 2.5 * doubt, np.minimum(square, guess / raised), square)
         moved = np.maximum(np.square(moves).sum(axis=1) - self.move_noise, 0)
         return Pieces(
             self.means * self.pool.space.factors,
