@@ -13,7 +13,7 @@ from hushmine.jobs.clusters.partition import Partition, links_of
 from hushmine.jobs.clusters.pieces import Pieces
 from hushmine.jobs.clusters.preparation import Pool
 from hushmine.jobs.clusters.result import KScore
-from hushmine.jobs.clusters.search import bisect, kmeans_labels, labels_after
+from hushmine.jobs.clusters.search import bisect, bisect_in_doubt, kmeans_labels, labels_after
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.clusters.solution import Advice, Solution
 from hushmine.jobs.clusters.stability import assess
@@ -40,7 +40,7 @@ def search(pool: Pool, pieces: Pieces, random: Generator) -> dict[int, Candidate
     if job.algorithm == "kmeans":
         found = kmeans_labels(points, weights, job.k_values, random, job.starts)
         return {k: _candidate(pool, pieces.merged(labels)) for k, labels in found.items()}
-    splits, nodes = bisect(points, weights, job.k, random, job.trials, job.split)
+    splits, nodes = bisect_in_doubt(points, weights, job.k, random, job.trials, job.split)
     return {
         k: _candidate(pool, pieces.merged(labels_after(splits, nodes, k - 1)), splits[: k - 1])
         for k in job.k_values

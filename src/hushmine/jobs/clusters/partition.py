@@ -117,6 +117,14 @@ class Partition:
         links = np.where(children[kept] > 0, np.searchsorted(kept, children[kept]), 0)
         return Partition(self.space, self.nodes[kept], links), kept
 
+    def with_split(self, clusters: Ints) -> "Partition":
+        """The tree with two children under each of these. They become its last clusters."""
+        parents = self.leaves[clusters]
+        children = np.concatenate([self.children, np.zeros((2 * len(parents), 2), np.int64)])
+        children[parents] = np.arange(len(self.nodes), len(children)).reshape(-1, 2)
+        nodes = np.concatenate([self.nodes, self.nodes[parents].repeat(2, axis=0)])
+        return Partition(self.space, nodes, children)
+
     @cached_property
     def _levels(self) -> list[Ints]:
         """The inner nodes, by depth."""

@@ -1,6 +1,7 @@
 """k-means and bisecting k-means on weighted points. They open nothing and take no round trip."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +21,7 @@ _WORK_FOR_STARTS = 2 * 10**6
 # A kernel comes back after about this many operations, so that Ctrl-C need not wait.
 _WORK_PER_CALL = 2**28
 _MOST_SWEEPS = 30
+_MOST_READINGS, _WORK_FOR_READINGS, _DOUBT = 20, 10**6, 0.12
 
 
 def kmeans_labels(
@@ -47,19 +49,44 @@ def bisect(
     points: Floats, weights: Floats, k: int, random: Generator, trials: int, rule: Split
 ) -> tuple[Ints, Ints]:
     """The node of each split in turn, and each point's leaf. See `partition.links_of`."""
+    return _bisect(np.array(points, order="C"), np.array(weights), k, random, trials, rule, 0)[1:]
+
+
+def bisect_in_doubt(
+    points: Floats, weights: Floats, k: int, random: Generator, trials: int, rule: Split
+) -> tuple[Ints, Ints]:
+    """As `bisect`, for weights too rough to say which of two like clusters is the larger.
+
+    Of a few readings of them, this keeps the one that leaves the least SSE.
+    """
     points, weights = np.array(points, order="C"), np.array(weights)
+    work = len(points) * (points.shape[1] + 16) * k.bit_length()
+    readings = min(_WORK_FOR_READINGS // work, _MOST_READINGS)
+    found = [_bisect(points, weights, k, random, trials, rule, 0)]
+    found += (_bisect(points, weights, k, random, 2, rule, _DOUBT) for _ in range(readings))
+    return min(found, key=itemgetter(0))[1:]
+
+
+def _bisect(
+    points: Floats,
+    weights: Floats,
+    k: int,
+    random: Generator,
+    trials: int,
+    rule: Split,
+    doubt: float,
+) -> tuple[float, Ints, Ints]:
     nodes, splits = np.zeros(len(points), np.int64), list[int]()
-    priority = np.zeros(2 * k)
-    priority[0] = 1
-    while len(splits) < k - 1 and priority.max() > 0:
-        node, left = int(priority.argmax()), 2 * len(splits) + 1
-        priority[node] = 0
-        sizes_and_errors = np.zeros((2, 2))
-        draws = random.random((trials, 2))
-        if best_halves(points, weights, nodes, node, left, draws, sizes_and_errors):
-            priority[left : left + 2] = sizes_and_errors[int(rule == "sse")]
+    priority, errors, halves = np.zeros(2 * k), np.zeros(2 * k), np.zeros((2, 2))
+    priority[0], misread = 1, random.lognormal(0, doubt, 2 * k)
+    while len(splits) < k - 1 and priority[node := int(priority.argmax())] > 0:
+        left, priority[node] = 2 * len(splits) + 1, 0
+        if best_halves(points, weights, nodes, node, left, random.random((trials, 2)), halves):
+            pair = slice(left, left + 2)
+            priority[pair] = halves[int(rule == "sse")] * misread[pair]
+            errors[pair], errors[node] = halves[1], 0
             splits.append(node)
-    return np.array(splits, np.int64), nodes
+    return float(errors.sum()), np.array(splits, np.int64), nodes
 
 
 def labels_after(splits: Ints, nodes: Ints, count: int) -> Ints:

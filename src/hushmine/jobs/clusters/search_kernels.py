@@ -151,6 +151,15 @@ def _drawn(masses: Floats, draw: float) -> int:
 
 
 @kernel
+def _shift(centers: Floats, sizes: Floats, side: int, point: Floats, weight: float) -> None:
+    """A side gains a point, or loses one if the weight is negative."""
+    sizes[side] += weight
+    share = weight / sizes[side]
+    for column in range(len(point)):
+        centers[side, column] += (point[column] - centers[side, column]) * share
+
+
+@kernel
 def best_halves(
     points: Floats,
     weights: Floats,
@@ -160,54 +169,56 @@ def best_halves(
     draws: Floats,
     sizes_and_errors: Floats,
 ) -> bool:
-    """Move a node's points to `left` and the next, by the best 2-means of one for each draw."""
+    """Move a node's points to `left` and the next, by the best 2-means of one for each draw.
+
+    Points move one at a time, as in `move_points`. That leaves heavy ones clear of the border.
+    """
     width, count = points.shape[1], 0
     inside = np.zeros(len(points), np.int64)
     for point in range(len(points)):
         inside[count] = point
         count += nodes[point] == node
-    centers, sums, found = np.zeros((2, width)), np.zeros((2, width)), np.zeros((2, 2))
+    centers, found = np.zeros((2, width)), np.zeros((2, 2))
     masses, sides, lowest = np.zeros(count), np.zeros(count, np.int64), np.inf
     for trial in range(len(draws)):
         for place in range(count):
-            masses[place], sides[place] = weights[inside[place]], -1
+            masses[place] = weights[inside[place]]
         first = inside[_drawn(masses, draws[trial, 0])]
         for place in range(count):
             masses[place] *= _apart(points, inside[place], points, first)
-        second = _drawn(masses, draws[trial, 1])
-        if second < 0:
+        drawn = _drawn(masses, draws[trial, 1])
+        if drawn < 0:
             return False
-        for column in range(width):
-            centers[0, column] = points[first, column]
-            centers[1, column] = points[inside[second], column]
+        found.fill(0)
+        centers.fill(0)
+        for place in range(count):
+            point = inside[place]
+            near = _apart(points, point, points, first)
+            far = _apart(points, point, points, inside[drawn])
+            sides[place] = side = int(far < near)
+            _shift(centers, found[0], side, points[point], weights[point])
 
         for _ in range(_MOST_ITERATIONS):
             moves = 0
-            sums.fill(0)
-            found.fill(0)
+            found[1, 0] = found[1, 1] = 0.0
             for place in range(count):
-                point = inside[place]
-                near, far = _apart(points, point, centers, 0), _apart(points, point, centers, 1)
-                side, weight = int(far < near), weights[point]
-                moves += side != sides[place]
-                sides[place] = side
-                found[0, side] += weight
-                found[1, side] += weight * min(near, far)
-                for column in range(width):
-                    sums[side, column] += weight * (points[point, column] - centers[side, column])
-            if not moves or found[0, 0] == 0 or found[0, 1] == 0:
+                point, side = inside[place], sides[place]
+                weight, here, there = weights[point], found[0, side], found[0, 1 - side]
+                own = _apart(points, point, centers, side)
+                found[1, side] += weight * own
+                rise = _apart(points, point, centers, 1 - side) * there / (there + weight)
+                if here - weight > 1e-9 * here and rise * (here - weight) < own * here * (1 - 1e-9):
+                    _shift(centers, found[0], side, points[point], -weight)
+                    _shift(centers, found[0], 1 - side, points[point], weight)
+                    sides[place], moves = 1 - side, moves + 1
+            if not moves:
                 break
-            for column in range(width):
-                centers[0, column] += sums[0, column] / found[0, 0]
-                centers[1, column] += sums[1, column] / found[0, 1]
 
-        if found[1, 0] + found[1, 1] < lowest and found[0, 0] > 0 and found[0, 1] > 0:
+        if found[1, 0] + found[1, 1] < lowest:
             lowest = found[1, 0] + found[1, 1]
             for place in range(count):
                 nodes[inside[place]] = left + sides[place]
             for side in range(2):
-                sizes_and_errors[0, side], sizes_and_errors[1, side] = (
-                    found[0, side],
-                    found[1, side],
-                )
+                sizes_and_errors[0, side] = found[0, side]
+                sizes_and_errors[1, side] = found[1, side]
     return bool(lowest < np.inf)

@@ -24,7 +24,6 @@ Random = np.random.Generator
 
 # How far off a size may be by the next step, as a share of it.
 _AFTER_SPLIT, _AFTER_SEARCH, _WHILE_SETTLING, _WHILE_REFINING = 0.6, 0.3, 0.25, 0.08
-_PARTS_OF_A_PIECE = 8
 _SETTLED = 2e-3
 """On a large table, a step that lowers SSE by less than this share is followed by the last."""
 
@@ -32,7 +31,7 @@ _SETTLED = 2e-3
 def kmeans(pool: Pool, random: Random) -> Asking[Solution]:
     """Survey the rows, search the survey for clusters, and refine those on the rows."""
     pieces = yield from survey(pool, random)
-    choice = choose(pool, pieces, search(pool, _for_search(pool, pieces, random), random), random)
+    choice = choose(pool, pieces, search(pool, _at_least_k(pool, pieces, random), random), random)
     partition, _, steps = yield from refine(pool, choice.best, _AFTER_SEARCH, random)
     return solution(pool, pieces, partition, choice, steps, random)
 
@@ -59,7 +58,9 @@ def refine(
     """Lloyd's algorithm: each center, or each node of a tree, moves to the mean of its rows."""
     job, (partition, clusters, _), rounds = pool.job, start, schedule.refining(pool)
     doubt = drift * clusters.sizes + center_noise(pool, rounds[0].cost)
-    steps = 0
+    # A tree keeps its weights. Clipped rows that cross a split would add weight in the wrong
+    # place, and draw more rows after them.
+    steps, weights = 0, clusters.sizes
     while rounds:
         steps += 1
         pool.joint.feedback.progress(f"Refining: step {steps}")
@@ -68,15 +69,15 @@ def refine(
         )
         clusters, is_empty = step.pieces, _is_empty(step, job.min_cell, 0.8)
         doubt = np.hypot(step.size_noise, _WHILE_REFINING * clusters.sizes)
-        if is_empty.any() and len(rounds) > 1 and not (partition.is_tree or job.follows):
-            clusters = _refilled(pool, clusters, is_empty, random)
-            doubt = np.hypot(doubt, _AFTER_SPLIT * clusters.sizes)
+        if is_empty.any() and len(rounds) > 1 and not job.follows:
+            partition, clusters = _refilled(pool, partition, clusters, is_empty, random)
+            doubt, weights = np.hypot(doubt.mean(), _AFTER_SPLIT * clusters.sizes), clusters.sizes
         elif rounds and pool.sample.rate and step.gain < _SETTLED * clusters.errors.sum():
             rounds = [schedule.at_once(rounds)]
         means = pool.points_at(clusters.centers)
         if job.follows:  # Its clusters keep their numbers, so an empty one stays where it began.
             means[is_empty], is_empty = start.partition.centers[is_empty], is_empty & False
-        partition = partition.moved_to(means, clusters.sizes)
+        partition = partition.moved_to(means, weights)
     return partition.keeping(~is_empty)[0], clusters.take(np.flatnonzero(~is_empty)), steps
 
 
@@ -104,20 +105,23 @@ def _is_empty(step: Step, rows: int, noises: float) -> Array:
     return np.asarray(sizes < np.minimum(least, sizes.max()))
 
 
-def _for_search(pool: Pool, pieces: Pieces, random: Random) -> Pieces:
-    """With enough pieces for k clusters. A piece can straddle a split, so bisecting gets parts."""
-    lean = pool.spreads_within(pieces)
+def _at_least_k(pool: Pool, pieces: Pieces, random: Random) -> Pieces:
     while len(pieces) < pool.job.k:
-        pieces = split(pieces, pool.job.k, pieces.errors, lean, random)
-    if pool.job.algorithm == "bisecting":
-        parents = np.repeat(np.arange(len(pieces)), _PARTS_OF_A_PIECE - 1)
-        pieces = with_children(pieces, parents, lean, random)
+        pieces = split(pieces, pool.job.k, pieces.errors, pool.spreads_within(pieces), random)
     return pieces
 
 
-def _refilled(pool: Pool, clusters: Pieces, is_empty: Array, random: Random) -> Pieces:
-    """Each empty cluster takes a part of one of the widest, and keeps its number."""
-    full = clusters.take(np.flatnonzero(~is_empty))
-    parents = np.resize(np.argsort(-full.errors, kind="stable"), np.count_nonzero(is_empty))
+def _refilled(
+    pool: Pool, partition: Partition, clusters: Pieces, is_empty: Array, random: Random
+) -> tuple[Partition, Pieces]:
+    """Each empty cluster takes a part of one of the widest; in a tree, of the next to be split."""
+    full, empty = clusters.take(np.flatnonzero(~is_empty)), np.count_nonzero(is_empty)
+    by_size = partition.is_tree and pool.job.split == "largest"
+    parents = np.argsort(-(full.sizes if by_size else full.errors), kind="stable")[:empty]
+    if not partition.is_tree:
+        grown = with_children(full, np.resize(parents, empty), pool.spreads_within(full), random)
+        return partition, grown.take(np.argsort(np.argsort(is_empty, kind="stable")))
     grown = with_children(full, parents, pool.spreads_within(full), random)
-    return grown.take(np.argsort(np.argsort(is_empty, kind="stable")))
+    pairs = np.column_stack([parents, np.arange(len(full), len(grown))])
+    order = np.append(np.delete(np.arange(len(full)), parents), pairs)
+    return partition.keeping(~is_empty)[0].with_split(parents), grown.take(order)
