@@ -205,7 +205,7 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch, suffix):
     else:
         path.write_bytes(PACKERS[suffix](content))
     assert typed(path).count == 2**19
-    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 2**20)
     assert "limit for an archive" in refusal(read_table, path)
     path.write_bytes(path.read_bytes()[:-20])
     monkeypatch.undo()

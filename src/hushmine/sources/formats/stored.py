@@ -146,9 +146,9 @@ def check_whole(name: str, size: int) -> None:
 
 
 def _check_ratio(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(limits.FREELY_UNPACKED_BYTES, limits.MAX_PACKING_RATIO * packed):
+    if unpacked > max(limits.MAX_UNPACKED_BYTES, limits.MAX_PACKING_RATIO * packed):
         raise InputError(
-            f"{name} unpacks to over {limits.FREELY_UNPACKED_BYTES >> 20:,} MB and over "
+            f"{name} unpacks to over {limits.MAX_UNPACKED_BYTES >> 20:,} MB and over "
             f"{limits.MAX_PACKING_RATIO} times its size, which is the limit for an archive. "
             "If it is real data, unpack it first."
         )
