@@ -136,7 +136,7 @@ class Curves:
             is_lopsided = seen > 2 * (length - seen)
             steepest = np.where(
                 is_lopsided,
-                np.maximum(1.2 * growth, stretch),
+                np.maximum(1.2 * growth, 1.1 * stretch),
                 np.minimum(1.2 * growth, 1.1 * stretch),
             )
             at_most = step * steps_to(_UNLIKELY, steepest.clip(1.001, ratio**0.7))
