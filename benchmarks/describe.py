@@ -67,7 +67,9 @@ def accuracy(bench):
         shares = (f"{figure} {np.mean(covered[name, figure]):.0%}" for figure in PANDAS_NAMES)
         bench.note(f"{name:<12} within their margins: {', '.join(shares)}")
     bench.target("share within their margins", np.mean(list(covered.values())), at_least=0.9)
-    bench.target("error in SDs of nine means and medians in ten", np.quantile(errors, 0.9), at_most=0.05)
+    bench.target(
+        "error in SDs of nine means and medians in ten", np.quantile(errors, 0.9), at_most=0.05
+    )
 
 
 def run(bench):

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from hushmine.data import MemoryShard, Table
 from hushmine.errors import HushmineError, ProtocolError
 from hushmine.feedback import Feedback
+from hushmine.jobs.columns import magnitudes
+from hushmine.jobs.columns.rows import Rows
 from hushmine.jobs.describe import noisy_counts, noisy_numbers
 from hushmine.jobs.describe.cells import Cells
 from hushmine.jobs.describe.kind import KIND
@@ -44,12 +46,25 @@ def test_one_row_moves_each_opening_by_its_sensitivity_at_most(rows, added, edge
     answers = {
         (noisy_counts.COUNTS, 3): lambda cells: noisy_counts.own_counts(cells, np.zeros(1, int)),
         (noisy_numbers.HISTOGRAMS, 2): lambda cells: cells.histograms(edges, by_group=by_group),
+        (magnitudes.MAGNITUDES, (0, 1)): lambda c: magnitudes.own_magnitudes(
+            c.binned, np.arange(2)
+        ),
         (noisy_numbers.SUMS, 2): lambda c: c.clipped_sums(edges[..., :2], unit, by_group=by_group),
     }
     for (opening, question), answer in answers.items():
         for before in (rows, [*rows, added]):
             moved = answer(cells_of([*before, added])) - answer(cells_of(before))
             assert math.hypot(*moved.ravel()) <= opening.sensitivity(question) * (1 + 1e-15)
+
+
+@given(st.lists(st.floats(allow_infinity=False), max_size=9))
+def test_sorted_values_give_the_magnitudes_that_rows_give(values):
+    rows = np.array([[value, -value, 0, 0] for value in [*values, 4, 0.25]])
+    own = [
+        magnitudes.own_magnitudes(source, np.array([1, 0]))
+        for source in (cells_of(rows).binned, Rows(MemoryShard([rows])))
+    ]
+    np.testing.assert_array_equal(*own)
 
 
 class Recorder(LoneJoint):

@@ -7,7 +7,7 @@ import numpy as np
 
 from hushmine.compute import kernel
 from hushmine.data import Floats, Ints
-from hushmine.jobs.columns.rows import Rows
+from hushmine.jobs.columns.rows import Binned, Rows
 from hushmine.privacy.openings import Measurement, Opening
 from hushmine.secure.joint import Joint
 
@@ -23,7 +23,9 @@ MAGNITUDES = Opening(
 )
 
 
-def measure_magnitudes(joint: Joint, rows: Rows, columns: Ints, cost: float) -> Measurement:
+def measure_magnitudes(
+    joint: Joint, rows: Rows | Binned, columns: Ints, cost: float
+) -> Measurement:
     """For each of the columns: the negative bins from the largest down, zero, then the positive."""
 
     def describe(counts: Floats) -> dict[str, object]:
@@ -33,7 +35,10 @@ def measure_magnitudes(joint: Joint, rows: Rows, columns: Ints, cost: float) -> 
     return joint.measure(MAGNITUDES, columns, own, cost=cost, describe=describe)
 
 
-def own_magnitudes(rows: Rows, columns: Ints) -> Ints:
+def own_magnitudes(rows: Rows | Binned, columns: Ints) -> Ints:
+    if not isinstance(rows, Rows):
+        edges = np.r_[np.nextafter(-TOPS[-2::-1], 0), 0, np.nextafter(0, 1), TOPS[:-1]]
+        return rows(columns, np.tile(edges, (len(columns), 1)))
     return rows.total(partial(_add, columns), (len(columns), 2 * POWERS + 1), 4 * len(columns))
 
 

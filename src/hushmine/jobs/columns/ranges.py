@@ -10,7 +10,7 @@ from hushmine.compute import kernel
 from hushmine.data import Floats, Ints
 from hushmine.jobs.columns.magnitudes import POWERS, TOPS, measure_magnitudes
 from hushmine.jobs.columns.questions import hear, insist, number, require, whole
-from hushmine.jobs.columns.rows import Rows
+from hushmine.jobs.columns.rows import Binned, Rows
 from hushmine.privacy.openings import Measurement, Opening
 from hushmine.secure.joint import Joint
 
@@ -43,7 +43,12 @@ HISTOGRAMS = Opening(
 
 
 def find_ranges(
-    joint: Joint, rows: Rows, known: Floats, count: float, cost: float, zooms: int = MAX_ZOOMS
+    joint: Joint,
+    rows: Rows | Binned,
+    known: Floats,
+    count: float,
+    cost: float,
+    zooms: int = MAX_ZOOMS,
 ) -> Floats:
     """Each column's (low, high), the same at every member. They are equal if it looks constant.
 
@@ -190,7 +195,7 @@ def _checked(heard: list[Floats], width: int) -> Zoom:
     )
 
 
-def _measure(joint: Joint, rows: Rows, zoom: Zoom) -> Measurement:
+def _measure(joint: Joint, rows: Rows | Binned, zoom: Zoom) -> Measurement:
     def describe(counts: Floats) -> dict[str, object]:
         return {"question": zoom._asdict(), "counts": counts}
 
@@ -198,7 +203,9 @@ def _measure(joint: Joint, rows: Rows, zoom: Zoom) -> Measurement:
     return joint.measure(HISTOGRAMS, zoom, own, cost=zoom.cost, describe=describe)
 
 
-def own_histograms(rows: Rows, zoom: Zoom) -> Ints:
+def own_histograms(rows: Rows | Binned, zoom: Zoom) -> Ints:
+    if not isinstance(rows, Rows):
+        return rows(zoom.columns, np.linspace(zoom.low, zoom.high, zoom.bins + 1, axis=1))
     add = partial(_add, zoom.columns, zoom.low.copy(), zoom.high - zoom.low)
     return rows.total(add, (len(zoom.columns), zoom.bins + 2), 6 * len(zoom.columns))
 

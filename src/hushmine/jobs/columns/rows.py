@@ -11,6 +11,8 @@ from hushmine.data import Floats, Ints, Shard
 
 Add = Callable[[Floats, Ints], object]
 """Adds some rows to the totals, in place."""
+Binned = Callable[[Ints, Floats], Ints]
+"""For a job that has sorted its values: some columns' histograms, from a line of edges for each."""
 
 # A run is still in the cache when a second kernel reads it.
 _VALUES_PER_RUN = 2**18

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmine.compute import kernel, over_spans, read_only
+from hushmine.compute import inlined, kernel, over_spans, read_only
 from hushmine.data import Array, Floats, Ints, Shard, Table
 
 _ROWS_PER_BLOCK = 512
@@ -79,6 +79,13 @@ class Cells:
         totals = present[:-1] if by_group else present.sum(axis=0, keepdims=True)
         below = self.below(edges, by_group=by_group)
         return np.diff(below, axis=2, prepend=0, append=totals[..., None])
+
+    def binned(self, columns: Ints, edges: Floats) -> Ints:
+        """`histograms` of all rows, for some of the numbers."""
+        asked = np.zeros((1, self.present.shape[1] - len(self.levels), edges.shape[1]))
+        asked[0, columns] = np.sort(edges, axis=1)
+        counts: Ints = self.histograms(asked, by_group=False)[0, columns]
+        return counts
 
     def clipped_sums(self, bounds: Floats, unit: int, *, by_group: bool) -> Ints:
         """With each value put on a scale from -1 to 1 as z: the sums of z and of 2z^2 - 1."""
@@ -194,15 +201,18 @@ def _add_below(
     for group in range(len(present) - by_group):
         line = group * by_group
         for column in range(len(values)):
-            for at in range(edges.shape[2]):
-                low, high = starts[group], starts[group] + present[group, column]
+            stretch = values[column, starts[group] : starts[group] + present[group, column]]
+            for at in range(edges.shape[2] if len(stretch) else 0):
+                edge = edges[line, column, at]
+                low = len(stretch) if stretch[-1] < edge else 0
+                high = len(stretch) if stretch[0] < edge else 0
                 while low < high:
                     middle = (low + high) >> 1
-                    if values[column, middle] < edges[line, column, at]:
+                    if stretch[middle] < edge:
                         low = middle + 1
                     else:
                         high = middle
-                counts[line, column, at] += low - starts[group]
+                counts[line, column, at] += low
 
 
 @kernel
@@ -233,18 +243,33 @@ def _add_clipped(
             sums[line, column, 1] += square
 
 
+@inlined
+def _term_bits(value: float, origin: float, squared: bool) -> np.int64:
+    term = value - origin
+    return np.float64(term * term if squared else term).view(np.int64)
+
+
 @kernel
 def _add_by_exponent(values: Floats, origin: float, squared: bool, digits: Ints) -> None:
-    """Each term's digits join those of equal weight. Sorted values change weight seldom."""
-    current = high = low = np.int64(0)
-    for at in range(len(values)):
-        term = values[at] - origin
-        bits = np.float64(term * term if squared else term).view(np.int64)
-        if bits >> 52 != current:
-            digits[current & 2047, 0] += -high if current < 0 else high
-            digits[current & 2047, 1] += -low if current < 0 else low
-            current, high, low = bits >> 52, np.int64(0), np.int64(0)
-        high += ((bits & (2**52 - 1)) >> _LOW_BITS) + ((current & 2047 != 0) << (52 - _LOW_BITS))
-        low += bits & (2**_LOW_BITS - 1)
-    digits[current & 2047, 0] += -high if current < 0 else high
-    digits[current & 2047, 1] += -low if current < 0 else low
+    """Each term's digits join those of equal weight. Sorted values have long runs of one weight."""
+    start = 0
+    while start < len(values):
+        weight, is_below = _term_bits(values[start], origin, squared) >> 52, values[start] < origin
+        # Zeros of either sign sort as equals, so the least weight has no runs.
+        stop, past = start + 1, len(values) if weight & 2047 else start
+        while stop < past:
+            middle = (stop + past) >> 1
+            is_alike = _term_bits(values[middle], origin, squared) >> 52 == weight
+            if is_alike and (values[middle] < origin) == is_below:
+                stop = middle + 1
+            else:
+                past = middle
+        run, high, low = values[start:stop], np.int64(0), np.int64(0)
+        for at in range(len(run)):
+            bits = _term_bits(run[at], origin, squared)
+            high += (bits & (2**52 - 1)) >> _LOW_BITS
+            low += bits & (2**_LOW_BITS - 1)
+        high += (len(run) << (52 - _LOW_BITS)) * (weight & 2047 != 0)
+        digits[weight & 2047, 0] += -high if weight < 0 else high
+        digits[weight & 2047, 1] += -low if weight < 0 else low
+        start = stop

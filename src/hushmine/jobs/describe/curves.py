@@ -12,8 +12,8 @@ from hushmine.data import Array, Floats
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
 
-# In noises: a bin that surely holds rows, and what each bin of a thin tail must make up.
-_SURE, _TOLL = 4.0, 0.7
+# A bin this many times its noise holds rows.
+_SURE = 4.5
 # How many values are expected beyond each of `Tails`.
 _CLIPPED, _UNLIKELY = 2.0, 0.05
 
@@ -84,14 +84,14 @@ class Curves:
         places = (surely_below, ends.shape[2] - 1 - surely_above)
         return np.stack([np.take_along_axis(ends, at, axis=2) for at in places], axis=3)
 
-    def trimmed(self) -> "Curves":
+    def trimmed(self, toll: float) -> "Curves":
         """Without the far bins that hold only noise."""
         is_sure = self.counts > _SURE * self.noise
         is_used = self.is_used.copy()
         for side in (slice(None), slice(None, None, -1)):
             is_far = ~np.logical_or.accumulate(is_sure[..., side], axis=2)
-            # A thin tail shows as a run of bins that together hold more than noise would.
-            gains = (self.counts - _TOLL * self.noise * self.is_used)[..., side] * is_far
+            # A thin tail shows as a run of bins that together hold over `toll` noises each.
+            gains = (self.counts - toll * self.noise * self.is_used)[..., side] * is_far
             inward = np.cumsum(gains[..., ::-1], axis=2)[..., ::-1]
             last = is_far.shape[2] - 1 - inward[..., ::-1].argmax(axis=2)
             first = np.minimum(last, is_far.sum(axis=2)) - 1
@@ -112,7 +112,8 @@ class Curves:
         """The last few dozen values cannot be seen through the noise. So three quantiles of each
         tail, each leaving the same fraction of the last, are carried on: by equal steps, or by
         growing ones if the tail is heavy."""
-        outermost = np.minimum(max(3.5 * self.noise, 8) / self.total, 0.15)
+        seen_beyond = (self.total / 500).clip(3.5 * self.noise, 10 * self.noise).clip(8)
+        outermost = np.minimum(seen_beyond / self.total, 0.15)
         ratio = np.minimum(np.sqrt(0.6 / outermost), 4)
         shares = outermost[..., None] * ratio[..., None] ** np.arange(3)
         unseen = np.maximum(outermost * self.total, 2 * _CLIPPED)

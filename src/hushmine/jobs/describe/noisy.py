@@ -5,11 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from hushmine.compute import read_only
-from hushmine.data import Floats, Ints, Table
+from hushmine.data import Floats
 from hushmine.errors import RefusedError
 from hushmine.jobs.columns import levels, magnitudes, ranges
-from hushmine.jobs.columns.rows import Rows
 from hushmine.jobs.describe.cells import Cells
 from hushmine.jobs.describe.curves import Curves, Tails, bins_for, interpolated, merged, spanning
 from hushmine.jobs.describe.noisy_counts import COUNTS, Z95
@@ -28,6 +26,8 @@ _GUESSED_GROUPS = 5
 _LEVELS, _COUNTS, _RANGE, _SURVEY, _ZOOM, _FINAL = 1.5, 0.8, 0.3, 0.4, 0.2, 2.2
 _OVERALL_SHARE = 0.3
 """Of the last steps, when there are groups too, which have fewer rows."""
+_WIDE_TOLL, _NARROW_TOLL = 1.3, 0.7
+"""See `Curves.trimmed`. Taking in a wide bin by mistake does more harm."""
 _TAIL = np.array([0.25, 0.6, 1.2, 2.2, 4, 8, 24, 100])
 """Edges beyond each end of a column's range, in lengths of that range."""
 
@@ -82,17 +82,15 @@ def counts_cost(joint: Joint, job: DescribeJob) -> float:
     return joint.accountant.left * own / (own + _for_numbers(job))
 
 
-def pooled_numbers(
-    joint: Joint, job: DescribeJob, table: Table, cells: Cells, counts: Counts
-) -> Numbers:
+def pooled_numbers(joint: Joint, job: DescribeJob, cells: Cells, counts: Counts) -> Numbers:
     """All rows first. Where they lie then says where to look for each group's."""
     numbers = len(job.numbers)
     values, margins = (each[:, :numbers] for each in counts.present)
     overall = Lines(joint, cells, False, Estimate(values[:1], margins[:1]), job.min_cell)
     price = joint.accountant.left * numbers / _for_numbers(job)
-    survey, valid = _survey(job, table, overall, price)
+    survey, valid = _survey(job, overall, price)
 
-    seen = survey.trimmed()
+    seen = survey.trimmed(_WIDE_TOLL)
     tails, rough_sd = _overall_tails(seen, valid), seen.rough_sd()
     cost, windows = price * _ZOOM, located(survey, tails, rough_sd).windows
     zoom = overall.histograms(partial(overall.edges_in, windows, tails.bounds, cost), cost)
@@ -124,7 +122,7 @@ def _overall_tails(seen: Curves, valid: Floats) -> Tails:
 
 def _groups_located(each: Curves, overall: Curves, pooled: Tails) -> Located:
     """A group's bound is its own only where its rows show it, and it is well inside the pool's."""
-    seen, outward = each.trimmed(), np.array([-1, 1])
+    seen, outward = each.trimmed(_NARROW_TOLL), np.array([-1, 1])
     own, median = seen.tails().within(*pooled), seen.quantiles(np.array([0.5]))
     shows_tails = (each.total > 40 * each.noise) & (each.counts.max(axis=2) < 0.6 * each.total)
     is_among_others = (overall.quantiles(np.array([0.1, 0.9])) - own.bounds) * outward > 0
@@ -145,7 +143,7 @@ def _typical_noise(joint: Joint, job: DescribeJob, cap: float) -> float:
     return joint.noise_at(cap / 4, math.sqrt(len(job.columns)))
 
 
-def _survey(job: DescribeJob, table: Table, overall: Lines, price: float) -> tuple[Curves, Floats]:
+def _survey(job: DescribeJob, overall: Lines, price: float) -> tuple[Curves, Floats]:
     """A histogram of each column with round edges, and the range that its values can have."""
     joint, names = overall.joint, job.numbers
     given = [job.selection.range_of(name) for name in names]
@@ -153,11 +151,12 @@ def _survey(job: DescribeJob, table: Table, overall: Lines, price: float) -> tup
     valid = np.where(np.isnan(known), [-np.inf, np.inf], known)
     is_logged = np.array(list(map(job.selection.is_logged, names)))
     valid[is_logged] = valid[is_logged].clip(0)
-    rows = Rows(table.rows, partial(_columns, np.array(list(map(table.columns.index, names)))))
     bins = bins_for(overall.typical_size, overall.noise_at(price * _SURVEY), 10, 32)
 
     def look(known: Floats) -> tuple[Floats, Curves]:
-        found = ranges.find_ranges(joint, rows, known, overall.typical_size, price * _RANGE)
+        found = ranges.find_ranges(
+            joint, overall.cells.binned, known, overall.typical_size, price * _RANGE
+        )
         ask = partial(_survey_edges, found, valid, is_logged, bins)
         return found, overall.histograms(ask, price * _SURVEY)
 
@@ -167,11 +166,6 @@ def _survey(job: DescribeJob, table: Table, overall: Lines, price: float) -> tup
     if is_too_wide.any() and joint.accountant.left > price * (4 * _RANGE + 3 * _SURVEY):
         _, survey = look(np.where(is_too_wide[:, None], np.nan, found))
     return survey, valid
-
-
-def _columns(places: Ints, rows: Floats) -> Floats:
-    is_whole = np.array_equal(places, np.arange(rows.shape[1]))
-    return read_only(rows if is_whole else rows.take(places, axis=1))
 
 
 def _survey_edges(found: Floats, valid: Floats, is_logged: Floats, bins: int) -> Floats:

@@ -74,7 +74,7 @@ def _noisily(
     )
     noisy.require_enough(joint, job, counts.rows.values[0])
     joint.feedback.progress("Finding means and quartiles")
-    numbers = noisy.pooled_numbers(joint, job, table, cells, counts) if job.numbers else None
+    numbers = noisy.pooled_numbers(joint, job, cells, counts) if job.numbers else None
     groups, names = _without_empty_other(job, *_names(job, table, group), counts)
     return assembled(job, groups, names, counts, numbers or _NO_NUMBERS)
 
