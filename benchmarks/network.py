@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -12,12 +13,14 @@ import numpy as np
 import polars as pl
 
 from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.describe.settings import DescribeJob
 from hushmine.jobs.documents import read_result
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
+from hushmine.jobs.kinds import kind_of
 from hushmine.sources import ReadOptions
 from tests.group.middlemen import Wire
-from tests.group.sites import PASSPHRASE, Group, Relay, pooled, until
+from tests.group.sites import PASSPHRASE, WILLING, Group, Relay, pooled, until
 
 # A message passes the proxy twice: on its way to the relay, and on its way from there.
 TRIP_SECONDS = 0.05
@@ -89,36 +92,52 @@ def share_data(group):
         picks = random.integers(len(patterns), size=(20_000, 2))
         held = ({*patterns[a], *patterns[b], random.integers(5000)} for a, b in picks)
         baskets.write_text("".join(" ".join(map(str, basket)) + "\n" for basket in held))
-        site.member.share("blobs", table, auto_approve=True)
-        site.member.share("baskets", baskets, ReadOptions(layout="basket"), auto_approve=True)
+        site.member.share("blobs", table, **WILLING)
+        site.member.share("baskets", baskets, ReadOptions(layout="basket"), **WILLING)
 
 
 def far_apart(bench, group, relay):
     bench.section("Whole jobs in a group of three, from the request to the signed result")
     share_data(group)
-    kmeans = ClusterJob(columns=tuple(f"x{at}" for at in range(16)), k=32)
+    columns = tuple(f"x{at}" for at in range(16))
     rules = ItemsetJob(min_support=Ratio.parse("0.5%", "s"), min_confidence=Ratio.parse("0.5", "c"))
-    jobs = {"blobs": ("k-means, 150k x 16, k=32", kmeans), "baskets": ("rules, 60k baskets", rules)}
-    expected = {
-        dataset: pooled(group.rehearsal(dataset, job)) for dataset, (_, job) in jobs.items()
+    jobs = {
+        "k-means, 150k x 16, k=32": ("blobs", ClusterJob(columns=columns, k=32)),
+        "describe, 150k x 16": ("blobs", DescribeJob(columns=columns)),
+        "rules, 60k baskets": ("baskets", rules),
     }
-    asker, results = group.sites[0], {}
+    expected = {title: group.exactly(*asked) for title, asked in jobs.items()}
+    for asked in jobs.values():
+        group.rehearsal(*asked)  # Kernels are compiled here, once.
+    group.serve(*group.sites[1:])
+    for dataset, job in jobs.values():  # The others load their kernels.
+        group.sites[0].run(dataset, job.but(epsilon=2))
     with Wire(relay.port, delay=TRIP_SECONDS / 2) as slow:
         for label, url in (("directly", relay.url), (f"+{TRIP_SECONDS * 1000:g} ms", slow.url)):
-            with patch.dict("os.environ", HUSHMINE_RELAY=url):
-                group.serve(*group.sites[1:])
-                for dataset, (title, job) in jobs.items():
-                    seconds, result = bench.time(lambda: asker.run(dataset, job), 2)  # noqa: B023
-                    bench.agree(title, pooled(result) == expected[dataset])
-                    results[dataset] = result
-                    sent = " / ".join(f"{sent_by(site, result) / 1e6:.2f}" for site in group)
-                    rounds = f"{result.run.rounds} rounds"
-                    bench.note(
-                        f"{f'{title}, {label}':<40} {seconds:8.3f} s  {rounds}; MB sent: {sent}"
-                    )
             for site in group:
-                site.kill()
-    bench.target("round trips for k-means at k=32", results["blobs"].run.rounds, at_most=150)
+                site.member.move(url)
+            until(lambda: sum(one.online for one in group.sites[0].member.overview().members) == 2)
+            for title, (dataset, job) in jobs.items():
+                noisy = timed(bench, group, f"{title}, noisy, {label}", dataset, job.but(epsilon=2))
+                bench.agree(title, abs(noisy.found.rows / expected[title].found.rows - 1) < 0.02)
+                if isinstance(job, ClusterJob) and url == slow.url:
+                    bench.target("round trips for k-means at k=32", noisy.run.rounds, at_most=150)
+                if url == slow.url:
+                    exact = timed(
+                        bench, group, f"{title}, exact, {label}", dataset, job.but(exact=True)
+                    )
+                    bench.agree(title, pooled(exact) == pooled(expected[title]))
+
+
+def timed(bench, group, title, dataset, job):
+    """One run. With noise, every run is another one, and spends from the budget."""
+    group.sites[0].member.load(dataset, kind_of(job).reads)
+    started = time.perf_counter()
+    result = group.sites[0].run(dataset, job)
+    seconds = time.perf_counter() - started
+    sent = " / ".join(f"{sent_by(site, result) / 1e6:.2f}" for site in group)
+    bench.note(f"{title:<46} {seconds:8.3f} s  {result.run.rounds} rounds; MB sent: {sent}")
+    return result
 
 
 def sent_by(site, result):

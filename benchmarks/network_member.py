@@ -18,8 +18,8 @@ def counts_of(seat, size):
 
 
 def main(home, passphrase, job_id, repeats):
+    from hushmine.group import Member
     from hushmine.group.client import RelayClient
-    from hushmine.group.member import Member
     from hushmine.group.running.meeting import Meeting, exchange
     from hushmine.secure.joint import SecureJoint
     from hushmine.secure.protocols import SumProtocol

@@ -1,7 +1,5 @@
 """The errors that users meet. Each knows its exit status and what other members may be told."""
 
-import os
-
 
 class HushmineError(Exception):
     """Base of all errors that hushmine raises on purpose.
@@ -57,7 +55,7 @@ def local_failure(error: BaseException) -> HushmineError:
     if isinstance(error, HushmineError):
         return error
     if isinstance(error, OSError):
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        where = f"{error.filename}: " if error.filename else ""
         message = f"{where}{error.strerror or error}."
         return InputError(message, public="it cannot read or write one of its own files")
     if isinstance(error, MemoryError):

@@ -14,6 +14,7 @@ import numpy as np
 from hushmine.group import Member
 from hushmine.group.consent.policy import reads
 from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.describe.settings import DescribeJob
 from hushmine.jobs.documents import pooled_bytes
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
@@ -37,6 +38,13 @@ NOISY_JOBS = {
     "many prescriptions": RULES.but(exact=False, epsilon=2.0),
 }
 """For `Site.share_many`."""
+DESCRIPTION = DescribeJob(columns=COLUMNS, exact=True)
+EVERY_KIND = [
+    *JOBS.items(),
+    ("patients", DESCRIPTION),
+    *NOISY_JOBS.items(),
+    ("many patients", DESCRIPTION.but(exact=False, epsilon=2.0)),
+]
 WILLING = {"auto_approve": True, "allow_exact": True}
 # The wrapper ends a process when its parent dies, so a killed test run leaves none behind.
 BOUND_TO_PARENT = [sys.executable, "-m", "hushmine.demo.process", str(os.getpid())]
@@ -52,6 +60,24 @@ def until(condition, seconds=60):
 
 def pooled(result):
     return pooled_bytes(result)
+
+
+def assert_right(result, exact):
+    """Equal to the exact result or, if noisy, within many times the noise of it."""
+    found, truth = result.found, exact.found
+    assert result.run.protection.kind == ("noisy" if result.job.is_noisy else "exact")
+    if not result.job.is_noisy:
+        assert pooled(result) == pooled(exact)
+        return
+    assert abs(found.rows - truth.rows) < 500
+    if isinstance(result.job, ClusterJob):
+        gaps = np.linalg.norm(np.array(found.centers)[:, None] - truth.centers, axis=2)
+        assert gaps.min(axis=0).max() < 2
+    elif isinstance(result.job, DescribeJob):
+        for name in COLUMNS:
+            assert abs(found.groups[0].columns[name].mean - truth.groups[0].columns[name].mean) < 1
+    else:
+        assert 1 / 3 < len(found) / len(truth) < 3
 
 
 def environment(**settings):
@@ -226,6 +252,9 @@ class Group(ExitStack):
         servers = [self.enter_context(site.member.server()) for site in sites]
         until(lambda: all(server.client.online for server in servers))
         return servers
+
+    def exactly(self, dataset, job):
+        return self.rehearsal(dataset, job.but(exact=True, epsilon=None))
 
     def rehearsal(self, dataset, job=None):
         job = job or JOBS[dataset]

@@ -15,30 +15,41 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 from hushmine.errors import LostError
 from hushmine.feedback import Feedback
 from hushmine.group.consent import budget
+from hushmine.group.storage.store import locked
 from hushmine.limits import MAX_TOTAL_EPSILON
 from hushmine.sources import ReadOptions
 from tests.group.middlemen import Wire
-from tests.group.sites import JOBS, NAMES, NOISY_JOBS, WILLING, Group, Relay, pooled, until
+from tests.group.sites import (
+    EVERY_KIND,
+    JOBS,
+    NAMES,
+    NOISY_JOBS,
+    WILLING,
+    Group,
+    Relay,
+    assert_right,
+    until,
+)
 
 FAULTS = {
-    "none": 3,
-    "cut": 4,
-    "cuts": 2,
-    "narrow link": 0.6,
-    "queue": 0.2,
-    "relay restarts": 1,
-    "relay loses data": 1,
-    "relay restored": 0.6,
-    "kill": 0.6,
-    "ctrl-c": 0.3,
-    "member restored": 0.4,
+    "none": 35,
+    "cut": 35,
+    "cuts": 15,
+    "relay restarts": 3,
+    "relay loses data": 3,
+    "relay restored": 2,
+    "narrow link": 2,
+    "kill": 2.5,
+    "ctrl-c": 1,
+    "member restored": 1,
+    "queue": 0.5,
 }
+"""In per cent. Those that start a process anew take far longer than a job."""
 _QUEUED = 7
 _NARROW_RATE = 24_000
 _NOISY_TERMS = {"auto_approve": True, "budget": MAX_TOTAL_EPSILON}
@@ -51,11 +62,7 @@ class Soak:
         self.group, self.relay, self.wire, self.timeout = group, relay, wire, timeout
         for site in group:
             site.share_many(**_NOISY_TERMS)
-        self.exact = {dataset: pooled(group.rehearsal(dataset)) for dataset in JOBS}
-        self.truths = {
-            dataset: group.rehearsal(dataset, job.but(exact=True, epsilon=None)).found
-            for dataset, job in NOISY_JOBS.items()
-        }
+        self.truths = {job: group.exactly(dataset, job) for dataset, job in EVERY_KIND}
         self.ledgers = {site.name: b"" for site in group}
         self.really_spent = Counter()
         self.forgotten = {site.name: set() for site in group}
@@ -69,7 +76,7 @@ class Soak:
         # The first member is never struck, so that its memory can be followed.
         victim = chance.choice(self.group.sites[1:])
         asker = chance.choice([site for site in self.group if site is not victim])
-        dataset = chance.choice([*JOBS, *NOISY_JOBS])
+        dataset, job = chance.choice(EVERY_KIND)
         queued = self.prepare(fault, asker, victim)
         timeout = 60 if fault in ("narrow link", "queue") else self.timeout
         delay = chance.uniform(0, self.calm_seconds)
@@ -81,8 +88,10 @@ class Soak:
         started = time.monotonic()
         striker.start()
         try:
-            result = asker.run(dataset, timeout=timeout, feedback=Feedback(transcript=count_cost))
-            self.check(dataset, result)
+            result = asker.run(
+                dataset, job, timeout=timeout, feedback=Feedback(transcript=count_cost)
+            )
+            assert_right(result, self.truths[job])
             outcome = "right"
         except LostError as error:
             named = victim.name in str(error) if fault in ("kill", "ctrl-c") else False
@@ -96,15 +105,6 @@ class Soak:
         striker.join()
         self.recover()
         assert {asker.tracked(one).stage for one in queued} <= {"done"}
-
-    def check(self, dataset, result):
-        if dataset in self.exact:
-            assert pooled(result) == self.exact[dataset]
-        elif dataset == "many patients":
-            centers, truth = np.array(result.found.centers), np.array(self.truths[dataset].centers)
-            assert np.linalg.norm(centers[:, None] - truth, axis=2).min(axis=0).max() < 1
-        else:
-            assert 0.5 < len(result.found) / len(self.truths[dataset]) < 2
 
     def prepare(self, fault, asker, victim):
         """Returns the ids of the requests that it leaves waiting."""
@@ -136,9 +136,8 @@ class Soak:
         site.share(**WILLING)
         for dataset, options in zip(NOISY_JOBS, ({"id": "id"}, {"layout": "basket"}), strict=True):
             site.member.share(dataset, None, ReadOptions(**options), **_NOISY_TERMS)
-        site.kill()
-        self.backups[site.name] = site.back_up()
-        self.group.serve(site)
+        with locked(site.home):
+            self.backups[site.name] = site.back_up()
 
     def strike(self, fault, victim):
         if fault in ("cut", "cuts"):
@@ -187,7 +186,7 @@ class Soak:
             until(lambda s=site: kept_by(s) | self.forgotten[s.name] >= everywhere, 330)
             assert site.member.ledger()
             for stored in site.member.results():
-                self.check(stored.record.dataset, site.member.verified(stored.record.id))
+                assert_right(site.member.verified(stored.record.id), self.truths[stored.job])
         return len(everywhere)
 
     def memory(self):

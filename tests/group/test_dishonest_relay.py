@@ -152,6 +152,21 @@ def test_nothing_that_the_relay_sees_or_stores_holds_a_name_or_a_result(meddled,
     assert [secret for secret in hidden if secret in seen] == []
 
 
+def test_packet_lengths_show_neither_k_nor_the_number_of_columns(meddled):
+    def lengths(job):
+        meddled.meddler.record.clear()
+        request_id = north.member.submit("patients", job)
+        for site in others:
+            site.member.approve(request_id)
+        until(lambda: north.tracked(request_id).stage == "done")
+        return {len(one) for one in meddled.meddler.record if one.startswith(wire.PACKET)}
+
+    north, *others = meddled
+    with north.member.server():
+        jobs = (CLUSTERS, CLUSTERS.but(k=5), CLUSTERS.but(columns=COLUMNS[:2]))
+        assert len({frozenset(lengths(job)) for job in jobs}) == 1
+
+
 def showing(entries):
     def meddle(message):
         if message.startswith(wire.PACKET):

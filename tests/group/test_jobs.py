@@ -12,14 +12,26 @@ import pytest
 
 from hushmine.jobs.documents import from_json
 from hushmine.net.signatures import fingerprint
-from tests.group.sites import CLUSTERS, COLUMNS, JOBS, WILLING, Group, pooled, until
+from tests.group.sites import (
+    CLUSTERS,
+    COLUMNS,
+    EVERY_KIND,
+    JOBS,
+    WILLING,
+    Group,
+    assert_right,
+    pooled,
+    until,
+)
 
 
 @pytest.fixture(scope="module")
 def served(relay, tmp_path_factory):
     with Group(tmp_path_factory.mktemp("served"), relay.url, share=WILLING) as group:
-        for dataset in JOBS:  # Any kernels are compiled here, and not in three processes at once.
-            group.rehearsal(dataset)
+        for site in group:
+            site.share_many(auto_approve=True)
+        for dataset, job in EVERY_KIND:  # Kernels compile here, and not in three processes at once.
+            group.rehearsal(dataset, job)
         group.serve(*group)
         yield group
 
@@ -48,6 +60,21 @@ def test_every_member_holds_the_rehearsals_result(served, dataset, protocol):
     for site in served:
         theirs = from_json(stored(site, result).document.read_bytes())
         assert (pooled(theirs), theirs.attestation) == (pooled(result), result.attestation)
+
+
+@pytest.mark.parametrize(("dataset", "job"), EVERY_KIND)
+def test_each_kind_of_job_is_right_and_charged_at_every_member(served, dataset, job):
+    before = [site.spent(dataset) for site in served]
+    result = served.sites[2].run(dataset, job)
+    assert_right(result, served.exactly(dataset, job))
+    for site, spent in zip(served, before, strict=True):
+        assert pooled(site.member.verified(stored(site, result).record.id)) == pooled(result)
+        assert (site.spent(dataset) > spent) == job.is_noisy
+
+
+def test_a_groups_noise_is_fresh(served):
+    first, second = (served.sites[0].run("many patients").found.centers for _ in range(2))
+    assert first != second
 
 
 def test_the_command_line_gives_the_result_and_each_member_its_own_labels(served, at, tmp_path):

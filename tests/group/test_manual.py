@@ -59,7 +59,7 @@ def demo(tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with psutil.Popen(command, env=settings, **pipes) as process:
         shown = ""
-        while "Clusters of" not in shown:
+        while "A description" not in shown:
             shown += (line := process.stdout.readline())
             assert line, shown
         yield process, shown, process.children()
@@ -67,11 +67,12 @@ def demo(tmp_path):
             process.kill()
 
 
-def test_the_demo_runs_both_jobs_between_processes_and_leaves_nothing(demo, tmp_path):
+def test_the_demo_runs_each_kind_of_job_between_processes_and_leaves_nothing(demo, tmp_path):
     process, shown, children = demo
     shown += process.stdout.read()
     assert process.wait() == 0, shown
-    assert "synthetic" in shown and shown.count("What left each member") == 4 and "salsa" in shown
+    assert "synthetic" in shown and shown.count("What left each member") == 5 and "salsa" in shown
+    assert shown.count("Noisy: epsilon") == 3 and len(re.findall(r"^\d +exact ", shown, re.M)) == 4
     assert len(children) == 4 and not any(child.is_running() for child in children)
     assert not list(tmp_path.iterdir())
 

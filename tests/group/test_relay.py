@@ -1,19 +1,20 @@
 """The relay process: whom it serves, its caps, and the ways to reach it."""
 
 import contextlib
-import datetime
 import http.client
-import ipaddress
+import os
+import re
+import shutil
+import ssl
+import subprocess
 import sys
 import urllib.request
+from pathlib import Path
 from socket import socket as Socket
 
 import msgspec
 import psutil
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -218,28 +219,51 @@ def test_a_job_runs_through_an_http_proxy(willing, relay, monkeypatch):
         assert proxy.connects == [[b"CONNECT", b"127.0.0.1:%d" % relay.port]] * 3
 
 
-def write_certificate(path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=relay"), datetime.timedelta(1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
-    path.write_bytes(certificate.public_bytes(pem) + private)
-    return path
+def certificates_by_the_manual(folder, change=lambda recipe: recipe):
+    manual = (Path(__file__).parents[2] / "docs" / "relay.md").read_text()
+    recipe = re.search(r"```sh\n(openssl .*?)```", manual, re.DOTALL)[1]
+    recipe = change(recipe.replace("DNS:relay.example.org", "IP:127.0.0.1"))
+    subprocess.run(["sh", "-ec", recipe], cwd=folder, check=True, capture_output=True)
+    return "--tls-cert", folder / "relay.pem", "--tls-key", folder / "relay.key"
 
 
-def test_a_job_runs_over_tls_and_the_certificate_is_checked(tmp_path, monkeypatch):
-    certificate = write_certificate(tmp_path / "relay.pem")
-    relay = Relay(tmp_path, "--tls-cert", certificate)
+@pytest.fixture
+def strict_tls(monkeypatch):
+    """What Python does by itself from 3.13 on."""
+    if not shutil.which("openssl") and not os.environ.get("CI"):
+        pytest.skip("needs openssl")
+    create = ssl.create_default_context
+
+    def strict(*arguments, **settings):
+        context = create(*arguments, **settings)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+
+
+def test_a_job_runs_over_tls_and_the_certificate_is_checked(tmp_path, monkeypatch, strict_tls):
+    relay = Relay(tmp_path, *certificates_by_the_manual(tmp_path))
     try:
         assert relay.url.startswith("wss://")
-        with pytest.raises(LostError, match="certificate"):
+        with pytest.raises(LostError, match=r"certificate was refused.*set SSL_CERT_FILE"):
             Member.create(PASSPHRASE, "clinics", "north", relay.url, tmp_path / "north")
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         with Group(tmp_path, relay.url, share=WILLING) as group:
             group.serve_here(*group.sites[1:])
             assert group.sites[0].run().found.rows == 360
+    finally:
+        relay.kill()
+
+
+def test_an_authority_without_key_usage_is_explained(tmp_path, monkeypatch, strict_tls):
+    def plain(recipe):
+        return recipe.replace('-addext "keyUsage=critical,keyCertSign,cRLSign"', "")
+
+    relay = Relay(tmp_path, *certificates_by_the_manual(tmp_path, plain))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    try:
+        with pytest.raises(LostError, match=r"Python 3\.13 and later ask for extensions"):
+            Member.create(PASSPHRASE, "clinics", "north", relay.url, tmp_path / "north")
     finally:
         relay.kill()

@@ -13,7 +13,7 @@ from hushmine.text import printable
 # Each subcommand's module is imported only when it runs, which keeps start-up short.
 _SECTIONS = {
     "Jobs": {
-        "demo": ("demo", "Watch three members run both kinds of job on synthetic data"),
+        "demo": ("demo", "Watch three members run each kind of job on synthetic data"),
         "describe": ("describe", "Describe the pooled table, overall or by group"),
         "cluster": ("cluster", "Find clusters with k-means or bisecting k-means"),
         "compare": ("compare", "Run both algorithms under both distances"),

@@ -15,8 +15,10 @@ from typing import Any
 
 from hushmine.demo import synthetic
 from hushmine.errors import HushmineError, LostError
+from hushmine.feedback import Feedback
 from hushmine.group import Member
 from hushmine.jobs.clusters.settings import ClusterJob
+from hushmine.jobs.describe.settings import DescribeJob
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.kinds import kind_of
@@ -26,16 +28,16 @@ from hushmine.jobs.settings import JobSettings
 from hushmine.sources import ReadOptions
 
 NAMES = ("north", "south", "west")
-JOBS: dict[str, JobSettings] = {
-    "patients": ClusterJob(columns=synthetic.COLUMNS, k=synthetic.PROFILES, scale=True),
-    "baskets": ItemsetJob(
-        min_support=Ratio.parse("5%", "support"),
-        min_confidence=Ratio.parse("70%", "confidence"),
-        sort="lift",
-    ),
-}
-"""A job for each of the demo's data sets, by the data set's name."""
+DESCRIPTION = DescribeJob(columns=synthetic.COLUMNS, epsilon=2.0)
+CLUSTERS = ClusterJob(columns=synthetic.COLUMNS, k=synthetic.PROFILES, scale=True, epsilon=3.0)
+RULES = ItemsetJob(
+    min_support=Ratio.parse("5%", "support"),
+    min_confidence=Ratio.parse("70%", "confidence"),
+    sort="lift",
+    epsilon=3.0,
+)
 
+_DATASETS = {"table": "patients", "baskets": "baskets"}
 _START_SECONDS = 120
 _APPROVAL_SECONDS = 1.0
 
@@ -46,8 +48,16 @@ class DemoGroup:
     passphrase: str
     """The same for all three members."""
     members: dict[str, Member]
-    rehearsals: dict[str, Result[Any, Any]]
-    """What each of `JOBS` gives in a rehearsal."""
+
+    def run(self, job: JobSettings, feedback: Feedback) -> Result[Any, Any]:
+        """As the first member."""
+        return self.members[NAMES[0]].run(_DATASETS[kind_of(job).reads], job, feedback=feedback)
+
+    def rehearse(self, job: JobSettings) -> Result[Any, Any]:
+        """On all three members' data at once, which only a demo can do."""
+        reads = kind_of(job).reads
+        sources = [one.load(_DATASETS[reads], reads).data for one in self.members.values()]
+        return run_local(job, sources)
 
 
 @contextmanager
@@ -80,14 +90,11 @@ def demo_group(
             settings = {"HUSHMINE_HOME": str(members[name].home), "HUSHMINE_PASSPHRASE": passphrase}
             processes.append(stack.enter_context(_process(["serve"], settings)))
         # Kernels are loaded at first use. Rehearsing compiles them here, once, for all processes.
-        rehearsals = {
-            name: run_local(
-                job, [one.load(name, kind_of(job).reads).data for one in members.values()]
-            )
-            for name, job in JOBS.items()
-        }
+        group = DemoGroup(url, passphrase, members)
+        for job in (DESCRIPTION, CLUSTERS, RULES):
+            group.rehearse(job)
         _await(members[NAMES[0]], serving, processes)
-        yield DemoGroup(url, passphrase, members, rehearsals)
+        yield group
 
 
 @contextmanager
@@ -95,7 +102,7 @@ def as_a_person(group: DemoGroup) -> Iterator[None]:
     """The first member decides in person, and has a request waiting. The others approve all."""
     first, asker, *_ = NAMES
     _share(group.members[first], 0, auto_approve=False)
-    group.members[asker].submit("patients", JOBS["patients"])
+    group.members[asker].submit("patients", CLUSTERS)
     done = threading.Event()
 
     def approve_all() -> None:
