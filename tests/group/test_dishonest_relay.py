@@ -3,6 +3,7 @@
 import itertools
 import struct
 import threading
+from collections import Counter
 
 import msgspec
 import pytest
@@ -15,7 +16,7 @@ from hushmine.group.member import Member
 from hushmine.group.membership.codes import parse_code
 from hushmine.net import roster as rosters
 from hushmine.net import wire
-from hushmine.net.lane import _HEADER_BYTES
+from hushmine.net.lane import _COUNTERS, _HEADER_BYTES
 from tests.group.middlemen import Meddler
 from tests.group.sites import (
     CLUSTERS,
@@ -152,19 +153,28 @@ def test_nothing_that_the_relay_sees_or_stores_holds_a_name_or_a_result(meddled,
     assert [secret for secret in hidden if secret in seen] == []
 
 
-def test_packet_lengths_show_neither_k_nor_the_number_of_columns(meddled):
+def test_a_jobs_messages_show_the_relay_only_their_size_class(meddled):
     def lengths(job):
         meddled.meddler.record.clear()
         request_id = north.member.submit("patients", job)
         for site in others:
             site.member.approve(request_id)
         until(lambda: north.tracked(request_id).stage == "done")
-        return {len(one) for one in meddled.meddler.record if one.startswith(wire.PACKET)}
+        frames, so_far = set(), Counter()
+        for packet in {one: None for one in meddled.meddler.record if one.startswith(wire.PACKET)}:
+            _, length, more, *_ = _COUNTERS.unpack_from(packet, wire.ROUTE.size)
+            route = packet[: wire.ROUTE.size]
+            so_far[route] += length
+            if length and not more:
+                frames.add(so_far.pop(route))
+        return frames
 
     north, *others = meddled
     with north.member.server():
         jobs = (CLUSTERS, CLUSTERS.but(k=5), CLUSTERS.but(columns=COLUMNS[:2]))
-        assert len({frozenset(lengths(job)) for job in jobs}) == 1
+        seen = set().union(*map(lengths, jobs))
+    # The two short ones are the key exchange and the check of the group key.
+    assert 2**12 in seen and seen <= {53, 96, *(2**power for power in range(12, 16))}
 
 
 def showing(entries):
