@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from itertools import count
 
 from hushmine import unicode14
 
@@ -27,6 +28,12 @@ def value_name(value: str | float) -> str:
     sign, whole, fraction = parts.groups()
     digits = f"{whole or 0}.{fraction.rstrip('0')}".removesuffix(".")
     return digits if digits == "0" else sign + digits
+
+
+def unused_name(wanted: str, taken: Iterable[str]) -> str:
+    """A heading for one of our columns that is not among the user's."""
+    used = {canonical(name) for name in taken}
+    return next(name for extra in count() if (name := wanted + "_" * extra) not in used)
 
 
 def printable(text: str) -> str:

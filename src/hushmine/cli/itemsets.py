@@ -165,7 +165,7 @@ def recommend(
 
 def _with_keys(offers: "pl.DataFrame", keys: "pl.DataFrame") -> "pl.DataFrame":
     """Each basket's key columns, after its number."""
-    from hushmine.jobs.csv_files import unused_name
+    from hushmine.text import unused_name
 
     for place, key in enumerate(keys[offers["basket"] - 1], 1):
         offers.insert_column(place, key.alias(unused_name(key.name, offers.columns)))

@@ -1,13 +1,10 @@
 """CSV files that a spreadsheet opens without running any of their text."""
 
 from collections.abc import Iterable
-from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
-
-from hushmine.text import canonical
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
@@ -40,9 +37,3 @@ def _inert(frame: pl.DataFrame) -> pl.DataFrame:
         .otherwise(cell)
         for cell in cells
     )
-
-
-def unused_name(wanted: str, taken: Iterable[str]) -> str:
-    """A heading for one of our columns that is not among the user's."""
-    used = {canonical(name) for name in taken}
-    return next(name for extra in count() if (name := wanted + "_" * extra) not in used)

@@ -12,7 +12,7 @@ from hushmine.jobs.clusters.follow import Change, movements
 from hushmine.jobs.clusters.profiles import means_of, size_margins_of
 from hushmine.jobs.clusters.result import Clusters, flaw_in
 from hushmine.jobs.clusters.settings import ClusterJob
-from hushmine.jobs.csv_files import unused_name
+from hushmine.text import unused_name
 
 
 def fields(job: ClusterJob, found: Clusters) -> dict[str, Any]:

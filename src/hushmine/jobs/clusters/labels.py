@@ -7,7 +7,7 @@ import polars as pl
 
 from hushmine.data import Array, Shard, Table
 from hushmine.jobs.clusters.model import NO_CLUSTER
-from hushmine.jobs.csv_files import unused_name
+from hushmine.text import unused_name
 
 
 def by_input_row(

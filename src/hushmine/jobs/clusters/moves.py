@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from hushmine.errors import InputError
-from hushmine.jobs.csv_files import unused_name, write_csv
+from hushmine.jobs.csv_files import write_csv
+from hushmine.text import unused_name
 
 
 def read_labels(source: Path | bytes) -> pl.DataFrame:

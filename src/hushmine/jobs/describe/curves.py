@@ -104,6 +104,16 @@ class Curves:
         deviations: Floats = self.quantiles((np.arange(32) + 0.5) / 32).std(axis=2)
         return deviations
 
+    def spikes(self, values: Floats) -> Floats:
+        """The ends of each value's bin if that towers over its neighbors, as many equal values
+        make it. Otherwise NaN."""
+        last = self.edges.shape[2] - 1
+        bins = (self.edges[..., None, :] <= values[..., None]).sum(axis=3).clip(1, last)
+        before, own, after = (np.take_along_axis(self.counts, bins + d, axis=2) for d in (-1, 0, 1))
+        ends = [np.take_along_axis(self.edges, at, axis=2) for at in (bins - 1, bins)]
+        is_spike = own > 3 * np.minimum(before, after).clip(0) + 5 * self.noise
+        return np.where(is_spike[..., None], np.stack(ends, axis=3), np.nan)
+
     def span(self) -> Floats:
         """The length that holds the middle four fifths of the values."""
         return np.diff(self.quantiles(np.array([0.1, 0.9])))

@@ -7,12 +7,11 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.data import Array, Floats, RowIndex, Table
-from hushmine.jobs.csv_files import unused_name
 from hushmine.jobs.describe.clustering import Clustering
 from hushmine.jobs.describe.settings import DescribeJob
 from hushmine.selection import Selection, select
 from hushmine.selection.terms import Condition, Levels, Range
-from hushmine.text import canonical
+from hushmine.text import canonical, unused_name
 
 
 def selected(

@@ -86,7 +86,7 @@ def percentages(counts: Sequence[int | None], whole: int | None) -> list[str]:
 
 
 def in_digits(value: float | None, spread: float) -> str:
-    """With the decimals that show three digits of the spread, or two if it starts high."""
+    """With the decimals that show two or three digits of the spread."""
     if value is None:
         return WITHHELD
     if not 1e-6 < spread < 1e12 or abs(value) > 1e15:
@@ -97,9 +97,10 @@ def in_digits(value: float | None, spread: float) -> str:
 
 
 def spread_of(figures: Number) -> float:
-    """The smaller of the SD and the distance between the quartiles, unless that is zero."""
+    """The SD or, where far values have swollen it, something nearer the quartiles' distance."""
     between = 0 if figures.q1 is None or figures.q3 is None else figures.q3 - figures.q1
-    return min((one for one in (figures.sd, between) if one), default=0.0)
+    sd = figures.sd or 0.0
+    return min(sd, 3 * between) if between > sd / 100 else sd
 
 
 def _number_lines(column: str, groups: Sequence[Number], difference: str) -> Iterator[Line]:

@@ -196,8 +196,9 @@ def _quartiles(curves: Curves, windows: Floats, rough_sd: Floats) -> Floats:
     # Data are often whole numbers. A round one that is this near is more likely than its neighbors.
     between = values[..., 2] - values[..., 0]
     near = 0.02 * np.where(between > 0.1 * rough_sd, np.minimum(rough_sd, between), rough_sd)
-    low = np.maximum(values - near[..., None], ends[..., 0])
-    high = np.minimum(values + near[..., None], ends[..., 1])
+    spikes = curves.spikes(values)
+    low = np.maximum(np.fmin(values - near[..., None], spikes[..., 0]), ends[..., 0])
+    high = np.minimum(np.fmax(values + near[..., None], spikes[..., 1]), ends[..., 1])
     values = np.reshape(list(map(roundest, low.ravel().tolist(), high.ravel().tolist())), low.shape)
     return np.concatenate([np.sort(values, axis=2)[..., None], ends], axis=3)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from hushmine.jobs.csv_files import unused_name
 from hushmine.jobs.describe import layout
 from hushmine.jobs.describe.result import STATISTICS, Described, Number
 from hushmine.jobs.describe.settings import DescribeJob
+from hushmine.text import unused_name
 
 _COUNTS = ("rows", "present", "missing", "count")
 _FIGURES: dict[str, Any] = {
