@@ -42,6 +42,18 @@ def test_one_round_cloud_cut_in_five_is_called_weak(columns, algorithm, exact):
 
 
 @each_protection
+@pytest.mark.parametrize("columns", [2, 3, 10])
+def test_following_a_result_does_not_make_it_look_stable(columns, exact):
+    def followed(rows):
+        sites = hm.Sites(thirds(rows))
+        first = hm.KMeans(5, exact=exact, random_state=0).fit(sites)
+        return hm.KMeans(follow=first, exact=exact, random_state=0).fit(sites).stability_
+
+    assert followed(np.random.default_rng(0).normal(size=(3000, columns))) <= 0.75
+    assert followed(apart(5, columns)) >= 0.9
+
+
+@each_protection
 def test_each_cluster_has_its_own_stability(exact):
     random = np.random.default_rng(0)
     rows = np.vstack([random.normal(size=(3000, 4)), random.normal(30, 0.3, size=(500, 4))])

@@ -5,7 +5,7 @@ out the same each time; cuts through one cloud do not.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,9 @@ Search = Callable[[Floats, Floats, int, Generator], Array]
 _MOST_RESAMPLES = 8
 _RESAMPLED_CLUSTERS = 100
 """In all. Many clusters average out their own luck, so they take fewer resamples."""
+_UNSURVEYED_VARIANCE = 3
+"""From given centers, each cluster is one piece. Draws around it would look like a clump even
+where clusters touch, so there they are spread wider."""
 _LEAST_DRAWS = 300
 _DRAWS_PER_CLUSTER = 8
 _REGION_CLUSTERS = 64
@@ -44,6 +47,9 @@ def assess(
     """`shape` is each coordinate's share of the variance within a piece."""
     # A cluster that holds no piece is in no region, and keeps a stability of 0.
     numbers, homes = np.unique(label(pieces.centers), return_inverse=True)
+    is_clear = are_apart(pieces, shape, homes)
+    if len(pieces) <= k and not is_clear:
+        pieces = replace(pieces, variances=_UNSURVEYED_VARIANCE * pieces.variances)
     resamples = min(max(_RESAMPLED_CLUSTERS // k, 2), _MOST_RESAMPLES)
     overlaps, agreement = np.zeros(k), 0.0
     for neighbors in _regions(pieces.merged(homes).centers):
@@ -53,9 +59,7 @@ def assess(
             overlaps[clusters] += _best_overlaps(shared) / resamples
             agreement += _adjusted_rand(shared) * region.sizes.sum() / resamples
     stability = float(np.clip(agreement / pieces.sizes.sum(), 0, 1))
-    return Assessment(
-        round(stability, 3), overlaps.round(3).tolist(), are_apart(pieces, shape, homes)
-    )
+    return Assessment(round(stability, 3), overlaps.round(3).tolist(), is_clear)
 
 
 def draw(pieces: Pieces, shape: Floats, k: int, random: Generator) -> tuple[Floats, Floats]:
