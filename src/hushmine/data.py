@@ -263,6 +263,8 @@ class Baskets:
     """The source's columns that a selection may test. Ids and free text are never among them."""
     ids: tuple[str, ...] = ()
     """Its other columns, which a selection may name only as the person."""
+    unshared: tuple[str, ...] = ()
+    """Those that --columns left out. A local job may test them, but they are never offered."""
     item_columns: tuple[str, ...] = ()
     blanks: Mapping[str, int] = field(default_factory=dict, repr=False)
     """How many cells of each of `item_columns` say neither yes nor no, before any selection."""

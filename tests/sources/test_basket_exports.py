@@ -235,6 +235,11 @@ def test_a_table_or_baskets(tmp_path, text, kind):
     assert isinstance(read_any(file(tmp_path, text))[0], kind)
 
 
+def test_real_tables_of_codes_need_no_layout(real_data):
+    for path in (real_data / "tables" / "heart").iterdir():
+        assert "layout table" in account(read_baskets, path, na=("-9",))
+
+
 def test_real_sales(real_data):
     path = real_data / "baskets" / "online-retail-week.csv"
     assert read_baskets(path, ReadOptions(item="Description"))[0].count == 614

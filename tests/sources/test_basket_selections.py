@@ -175,6 +175,16 @@ def test_no_value_raises(tmp_path, orders, layout):
     assert len(chosen(*source, categorical=["country"])) == 400
 
 
+def test_a_column_that_gives_no_items_can_be_tested_here_but_is_not_shared(tmp_path):
+    path, options = saved(tmp_path, CLINIC), ReadOptions(layout="table", columns=("sex",))
+    selection = build(Selection, where=["age = 65"])
+    read, reading = read_baskets(path, options)
+    assert baskets_of(select_baskets(read, selection)) == [["sex=m"]]
+    assert read.columns == ("sex",)
+    with pytest.raises(InputError, match="has no column 'age'"):
+        select_baskets(read_baskets(path, reading.pinned(options))[0], selection)
+
+
 def test_only_offered_columns_can_be_named(tmp_path, orders):
     path, _ = written(orders, "long", tmp_path)
     read, _ = read_baskets(path, ReadOptions(exclude=("age",)))

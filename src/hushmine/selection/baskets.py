@@ -69,9 +69,10 @@ def row_choice(baskets: Baskets, selection: Selection) -> RowChoice | None:
     if selection.log:
         cause = "--log does not apply to itemsets or rules. Use --band to cut a number"
         raise InputError(f"{cause}.", public=cause)
-    named = _own_names(baskets, selection.columns, baskets.columns)
+    tested = [*baskets.columns, *baskets.unshared]
+    named = _own_names(baskets, selection.columns, tested)
     person = _own_names(
-        baskets, [selection.person] if selection.person else [], [*baskets.columns, *baskets.ids]
+        baskets, [selection.person] if selection.person else [], [*tested, *baskets.ids]
     )
     drops_gaps = selection.missing == "drop" and bool(baskets.item_columns)
     if not (named or person or drops_gaps):

@@ -195,9 +195,14 @@ def _under_a_header(source: Source, seen: Glimpse, columns: list[Column]) -> Lay
     if is_shared and all(len(set(row) - {""}) == filled(row) for row in rows):
         return None if is_tidy else "basket"
     is_telling = len(rows) > 3 or is_typed
-    if recurring or not is_tidy or not is_telling or len(names) < 3 or _may_be_long(seen.columns):
+    if recurring or not is_tidy or not is_telling or len(names) < 3:
         return None
-    return "table" if _is_categories(columns, is_words) else None
+    if (is_words or seen.width <= 8) and _may_be_long(seen.columns):
+        return None
+    # A few chosen columns of a table are a table too.
+    whole = [column for column in seen.columns if not column.identifies] or columns
+    is_table = _is_categories(columns, is_words) or _is_categories(whole, is_words)
+    return "table" if is_table else None
 
 
 def _is_categories(columns: list[Column], is_words: bool) -> bool:
@@ -210,8 +215,13 @@ def _is_categories(columns: list[Column], is_words: bool) -> bool:
         return False
     if is_words:
         return True
-    codes = sum(len(column.values) <= FEW_LEVELS and not column.zeros for column in columns)
-    return codes > 1 and len(columns) > 5 and height >= MANY_ROWS
+    codes = sum(
+        1 < len(c.values) <= FEW_LEVELS and c.zeros == c.cells.count("") < height / 10
+        for c in columns
+    )
+    zeros = sum(column.zeros - column.cells.count("") for column in columns)
+    is_sparse = 5 * zeros > 2 * height * len(columns)
+    return codes > 0 and not is_sparse and len(columns) - bits > 4 and height >= MANY_ROWS
 
 
 def _may_be_long(columns: list[Column]) -> bool:

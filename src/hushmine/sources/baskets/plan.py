@@ -28,6 +28,7 @@ class BasketPlan:
     """The columns that a selection may test."""
     ids: tuple[str, ...] = ()
     """Those that say which row it is, or whose."""
+    unshared: tuple[str, ...] = ()
     has_totals: bool = False
     has_blank_rows: bool = False
     options: ReadOptions = ReadOptions()  # noqa: RUF009 - frozen

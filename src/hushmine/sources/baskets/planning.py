@@ -7,11 +7,11 @@ import msgspec
 
 from hushmine.errors import InputError
 from hushmine.sources.baskets import dialects, layouts, lines, lists, onehot
-from hushmine.sources.baskets.evidence import Glimpse, glimpse, is_key_name, wanted
+from hushmine.sources.baskets.evidence import Column, Glimpse, glimpse, is_key_name, wanted
 from hushmine.sources.baskets.headers import settled_glimpse
 from hushmine.sources.baskets.long_plan import plan_long
 from hushmine.sources.baskets.plan import BasketPlan
-from hushmine.sources.columns import find_columns, is_unnamed
+from hushmine.sources.columns import find_columns
 from hushmine.sources.options import ColumnType, Fixed, Layout
 from hushmine.sources.source import Source
 from hushmine.text import canonical, counted, listed
@@ -191,31 +191,28 @@ def _with_other_columns(plan: BasketPlan, source: Source, seen: Glimpse) -> Bask
         return replace(plan, ids=plan.leading)
     if options.fixed:
         types = {name: kind for name, kind in options.fixed.types if name in source.names}
-    else:
-        columns = (
-            replace(seen, names=source.names).columns
-            if seen.names != source.names
-            else seen.columns
-        )
-        items, allowed = set(plan.columns), {column.name for column in wanted(columns, source)}
-        excluded = set(map(canonical, options.exclude))
-        types = {}
-        for column in columns:
-            name = column.name
-            if name in items:
-                if plan.layout != "basket":
-                    types[name] = "category"
-            elif canonical(name) == canonical(options.id or "") or name in plan.by:
-                types[name] = "id"
-            elif column.identifies or column.is_dates or is_key_name(name) or is_unnamed(name):
-                if canonical(name) not in excluded:
-                    types[name] = "id"
-            elif plan.layout != "long" and column.is_distinct and column.is_serial and column.rises:
-                types[name] = "id"
-            elif name in allowed:
-                types[name] = "category"
-    conditions = tuple(name for name, kind in types.items() if kind != "id")
-    return replace(plan, conditions=conditions, ids=tuple(n for n in types if types[n] == "id"))
+        ids = tuple(name for name in types if types[name] == "id")
+        return replace(plan, conditions=tuple(n for n in types if types[n] != "id"), ids=ids)
+
+    def is_id(column: Column) -> bool:
+        if column.name in plan.by or canonical(column.name) == canonical(options.id or ""):
+            return True
+        is_named = is_key_name(column.name) and not column.is_flags
+        return is_named or column.identifies or column.is_dates or column.counts_up
+
+    items, excluded = set(plan.columns), set(map(canonical, options.exclude))
+    columns = [c for c in _named(source, seen).columns if canonical(c.name) not in excluded]
+    ids = tuple(column.name for column in columns if column.name not in items and is_id(column))
+    # A cell that lists items, or holds the first of them, is nothing to test.
+    untested = {*ids, *(items if plan.layout == "basket" else ())}
+    tested = [column.name for column in columns if column.name not in untested]
+    offered = items | {column.name for column in wanted(columns, source)}
+    return replace(
+        plan,
+        conditions=tuple(name for name in tested if name in offered),
+        unshared=tuple(name for name in tested if name not in offered),
+        ids=ids,
+    )
 
 
 def _detected(plan: BasketPlan, source: Source) -> dict[str, Any]:

@@ -107,6 +107,7 @@ def baskets_from(source: Source, plan: BasketPlan) -> Baskets:
         _described(parts, vocabulary, source.options, reading),
         columns=plan.conditions,
         ids=plan.ids,
+        unshared=plan.unshared,
         item_columns=plan.columns or (),
         blanks=first.tally.blanks,
         numbers=_numbers(plan, first.written) if plan.layout == "table" else {},
