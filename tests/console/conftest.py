@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.console.consoles import Console
-from tests.group.conftest import _no_proxy, _quick_passphrases, group, relay, willing  # noqa: F401
+from tests.group.conftest import _no_proxy, _quick_passphrases, group, relay  # noqa: F401
 from tests.report.browsers import browser, each_page, firefox, page, playwright  # noqa: F401
 
 

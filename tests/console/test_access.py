@@ -7,22 +7,24 @@ from tests.group.sites import CLUSTERS, PASSPHRASE
 from tests.report.browsers import PHONE, barriers, out_of_view, printed
 
 
-def test_every_page_fits_a_phone_and_has_no_barriers(each_page, console_at, willing):
+def test_every_page_fits_a_phone_and_has_no_barriers(each_page, console_at, group):
     def check(text):
         shows(page, text)
         page.wait_for_load_state()
         assert out_of_view(page) == [], text
         assert barriers(page) == [], text
 
-    page, (north, south, west) = each_page, willing
-    willing.serve_here(south, west)
-    north.run()
+    page, (north, south, west) = each_page, group
+    for site in group:
+        site.share_many(auto_approve=True)
+    group.serve_here(south, west)
+    north.run("many patients")
     console = console_at(north.home)
     page.set_viewport_size(PHONE)
     page.goto(console.url)
     check("Log in")
     console.log_in(page)
-    south.member.submit("patients", CLUSTERS.but(exact=True))
+    south.member.submit("patients", CLUSTERS)
     check("waits for your decision")
     follow(page, "Review")
     check("Disclosure sheet")
@@ -31,7 +33,7 @@ def test_every_page_fits_a_phone_and_has_no_barriers(each_page, console_at, will
         check(text)
     preview(page, "patients", north.patients)
     check("How it was read")
-    start_job(page, "patients", "Find clusters")
+    start_job(page, "many patients", "Find clusters")
     press(page, "Add a condition")
     check("Selection")
     press(page, "Review the request")
@@ -66,6 +68,8 @@ def test_from_login_to_a_result_by_keyboard(each_page, console_at, group):
         page.wait_for_load_state()
 
     page, (north, south, west) = each_page, group
+    for site in group:
+        site.share_many()
     group.serve_here(south, west)
     page.goto(console_at(north.home).url)
     expect(page.get_by_label("Passphrase")).to_be_focused()

@@ -72,7 +72,7 @@ def test_from_login_to_clusters(page, console_at, group):
     approve_at(south, west)
     follow(page, "See the result")
 
-    expected = group.rehearsal("patients", CLUSTERS.but(exact=True)).found
+    expected = group.rehearsal("patients", CLUSTERS).found
     shows(page, "3 clusters of 360 rows")
     assert [int(row[1]) for row in table_rows(page, "#sizes")] == expected.sizes
     dots = page.locator(".own-rows").evaluate_all("all => all.map(one => one.getAttribute('d'))")
@@ -114,7 +114,7 @@ def test_from_login_to_rules(page, console_at, group):
     approve_at(south, west)
     follow(page, "See the result")
 
-    asked = RULES.but(min_support=Ratio(19, 200), min_lift=Ratio(9, 10), exact=True, sort="lift")
+    asked = RULES.but(min_support=Ratio(19, 200), min_lift=Ratio(9, 10), sort="lift")
     assert north.member.requests(closed=True)[0].job == asked
     expected = len(group.rehearsal("prescriptions", asked).found)
     shows(page, f"{expected} rules in 450 baskets")
@@ -203,7 +203,7 @@ def test_hostile_names_stay_text(page, console_at, relay, tmp_path):
         with zipfile.ZipFile(io.BytesIO(download(page, "Tables"))) as tables:
             assert f",'{HOSTILE[2]}," in tables.read("centers.csv").decode()
 
-        group.sites[1].member.submit(HOSTILE[1], RULES.but(exact=True))
+        group.sites[1].member.submit(HOSTILE[1], RULES)
         approve_at(group.sites[2])
         follow(page, "Group")
         shows_as_text(f"{names[0]} asks for rules on {HOSTILE[1]}")

@@ -48,8 +48,10 @@ def test_lists_tell_jobs_and_their_endings_apart(page, console_at, group):
     north, south, _ = group
     console = console_at(north.home)
     console.log_in(page)
-    south.member.deny(south.member.submit("prescriptions", RULES.but(purpose="Audit 7")))
-    asked = south.member.submit("prescriptions", RULES.but(exact=True))
+    south.member.deny(
+        south.member.submit("prescriptions", RULES.but(exact=False, purpose="Audit 7"))
+    )
+    asked = south.member.submit("prescriptions", RULES)
     follow(page, "Review")
     page.get_by_role("button", name="Deny").dblclick()
     shows(page, "This request has ended")
@@ -58,7 +60,9 @@ def test_lists_tell_jobs_and_their_endings_apart(page, console_at, group):
     assert (again.status, "This request has ended" in again.text) == (200, True)
 
     follow(page, "Requests")
-    expect(page.get_by_role("row", name="Audit 7")).to_contain_text("Withdrawn")
+    withdrawn = page.get_by_role("row", name="Audit 7")
+    expect(withdrawn).to_contain_text("Withdrawn")
+    expect(withdrawn).not_to_contain_text("Exact")
     denied = page.get_by_role("row", name="Denied")
     expect(denied).to_contain_text("Exact")
     expect(denied).to_contain_text("confidence 40%")

@@ -3,10 +3,11 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from hushmine.selection.terms import Condition, Range
+from hushmine.selection.terms import Band, Condition, Range
 from hushmine.sources import ReadOptions
-from tests.console.person import follow, press, preview, shows, start_job
+from tests.console.person import download, follow, press, preview, shows, start_job
 
+BESIDE = "beside the pool"
 WARDS = ["cardiology", "general, east", "icu"]
 EXTRAS = [f"lab{at}" for at in range(12)]
 
@@ -71,7 +72,7 @@ def test_from_a_selection_to_clusters_and_onward(page, console_at, group):
     north, south, west = group
     for seed, site in enumerate(group):
         write_patients(site, seed)
-        site.member.share("patients", site.patients, auto_approve=True)
+        site.member.share("patients", site.patients, auto_approve=True, budget=20)
     group.serve_here(south, west)
     console_at(north.home).log_in(page)
     start_job(page, "patients", "Find clusters")
@@ -88,7 +89,7 @@ def test_from_a_selection_to_clusters_and_onward(page, console_at, group):
     press(page, "Review the request")
     shows(page, "Purpose: Study --exact 7.")
     shows(page, "epsilon 0 before this job, and at most 2.5 after it")
-    expect(page.locator(".meter .added")).to_have_attribute("x2", "25.00%")
+    expect(page.locator(".meter .added")).to_have_attribute("x2", "12.50%")
     press(page, "Change it")
     expect(page.get_by_role("group", name="A row of the selection")).to_have_count(3)
     press(page, "Review the request")
@@ -101,8 +102,20 @@ def test_from_a_selection_to_clusters_and_onward(page, console_at, group):
     assert page.locator("#sizes .whisker").count() == 2
     result = page.url
 
+    follow(page, "Describe these clusters")
+    described = send()
+    assert described.columns == ("age", "bmi", "stage", "ward") and described.is_noisy
+    shows(page, "Description by cluster")
+    shows(page, BESIDE)
+    assert BESIDE not in download(page, "Report to forward").decode()
+    assert (
+        download(page, "Your own figures")
+        == north.member.results()[0].own_tables["own"].read_bytes()
+    )
+
+    page.goto(result)
     follow(page, "Run again")
-    shows(page, "epsilon 2.5 before this job")
+    shows(page, f"epsilon {north.member.budgets()[0].spent:.3g} before this job")
     assert send() == first
     page.goto(result)
     follow(page, "Follow these clusters")
@@ -111,3 +124,10 @@ def test_from_a_selection_to_clusters_and_onward(page, console_at, group):
     press(page, "Review the request")
     followed = send()
     assert followed.follows and followed.selection == first.selection
+
+    start_job(page, "patients", "Describe")
+    page.get_by_label("Group by").select_option("age")
+    add_term(page, "age", "is cut into bands at").get_by_role("textbox").fill("55")
+    press(page, "Review the request")
+    assert send().selection.bands == (Band("age", (55,)),)
+    shows(page, ">=55")

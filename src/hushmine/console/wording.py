@@ -24,11 +24,13 @@ _PAGE_OF = {name: address for address, (_, names) in _PAGES.items() for name in 
 
 _SPELLED_OTHERWISE = {
     "--as": "It holds",
-    "--no-header": "First row names the columns",
     "--type": "Role",
     "--geo": "Distance",
     "--closed": "Itemsets to keep",
     "--maximal": "Itemsets to keep",
+    "--items": "Listed items",
+    "--clusters": "Describe these clusters",
+    "--follow": "Follow these clusters",
     "--init": "Starting centers",
 }
 # Advice that has no counterpart here, or that would be wrong here.
@@ -74,7 +76,7 @@ def _plain(text: str) -> Markup:
 
 def _advice(found: re.Match[str], has_links: bool) -> Markup:
     if found["option"]:
-        label = _labels().get(found["option"])
+        label = _labels().get(found["option"].replace("--no-", "--"))
         return escape(f"“{label}”" if label else found[0])
     verb, address = found["verb"] or "", _PAGE_OF.get(found["command"])
     if address is None:

@@ -31,7 +31,8 @@ def show_result(context: MemberContext) -> Page:
     stored = member.result(context.form.text("id"))
     result, own, notes = member.verified(stored.record.id), None, list(stored.record.notes)
     try:
-        own = _own_rows(member, stored.record.id, result)
+        # The rows are read only to be drawn with their labels.
+        own = _own_rows(member, stored.record.id, result) if stored.labels else None
     except (HushmineError, OSError) as error:
         notes.append(f"Your own rows are not shown. {local_failure(error)}")
     can_ask = not member.departure and context.shared(stored.record.dataset)
@@ -39,7 +40,7 @@ def show_result(context: MemberContext) -> Page:
         "stored",
         stored=stored,
         notes=notes,
-        report=for_own_eyes(result, own, reworded),
+        report=for_own_eyes(result, own, reworded, stored.own_tables),
         follow_ups=follow_ups(result) if can_ask else {},
     )
 
@@ -66,11 +67,8 @@ def show_ledger(context: MemberContext) -> Page:
     return Page("ledger", entries=shown, total=len(entries), step=_LEDGER_PAGE)
 
 
-def _own_rows(member: Member, job_id: str, result: Result[Any, Any]) -> Table | None:
-    kind = kind_of(result.job)
-    if kind.reads != "table":
-        return None
-    table = member.data_of(job_id)
+def _own_rows(member: Member, job_id: str, result: Result[Any, Any]) -> Table:
+    kind, table = kind_of(result.job), member.data_of(job_id)
     assert isinstance(table, Table)
     return select(table, result.job.selection, kind.columns(result.job), lambda _: None)
 
