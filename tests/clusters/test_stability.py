@@ -107,7 +107,7 @@ def test_noise_has_no_clear_structure(draw, columns, exact):
 def test_the_true_k_of_the_benchmark_sets(real_data, name, k, exact):
     rows = np.loadtxt(real_data / "tables" / f"{name}.csv", delimiter=",", skiprows=1)
     sites = hm.Sites(thirds(np.random.default_rng(0).permutation(rows)))
-    model = hm.KMeans(range(2, k + 11), exact=exact, random_state=0).fit(sites)
+    models = (hm.KMeans(range(2, k + 11), exact=exact, random_state=seed) for seed in range(5))
+    suggested = [len(model.fit(sites).cluster_centers_) for model in models]
     # Under noise, a3's clusters of 150 rows are at the limit of what the survey shows.
-    slack = 5 if name == "a3" and not exact else 0
-    assert len(model.cluster_centers_) == pytest.approx(k, abs=slack)
+    assert abs(np.median(suggested) - k) <= (name == "a3" and not exact)
