@@ -164,9 +164,9 @@ def _gap_shares(pool: Pool, figures: Figures) -> dict[str, float]:
 def _ignored(pool: Pool) -> list[str]:
     if not pool.joint.is_noisy or pool.job.distance == "geo":
         return []
-    return [
-        name for name, spread in zip(pool.names, pool.summary.spread, strict=True) if not spread
-    ]
+    sources = sources_of(pool.space.levels)
+    spreads = np.bincount(sources, pool.summary.spread)
+    return [name for name, spread in zip(pool.job.columns, spreads, strict=True) if not spread]
 
 
 def _alike(theirs: Any, ours: Any, least: float) -> bool:

@@ -107,8 +107,10 @@ def _signal(joint: Joint, k: int, rows: float, width: int, cost: float) -> float
 
 def _least_epsilon(joint: Joint, job: ClusterJob, count: float, width: int) -> float:
     usual = next((epsilon for rows, epsilon in _USUAL_EPSILONS if count >= rows), math.inf)
+    # Choosing among several k takes a sharper survey than finding one does.
+    fair = _FAIR_SIGNAL * (4 if job.k_from else 1)
     for epsilon in _EPSILONS:
-        needed = _FAIR_SIGNAL if epsilon >= usual else _AMPLE_SIGNAL
+        needed = fair if epsilon >= usual else _AMPLE_SIGNAL
         if _signal(joint, job.k, count, width, cost_of(epsilon)) >= needed:
             return epsilon
     return _EPSILONS[-1]

@@ -157,11 +157,15 @@ def _summary(found: _Estimate, levels: Ints, is_constant: Array, constant: Float
     mean = np.where(is_constant, constant, found.mean)[sources]
     spread = np.where(is_constant, 0, np.sqrt(found.variance))[sources]
     is_level = levels[sources] > 0
-    counts = np.maximum(found.levels, found.noise / 4)
+    is_seen = found.levels > 2 * found.noise
+    counts = np.where(is_seen, found.levels, 1e-9)
     shares = counts / np.bincount(sources[is_level], counts, len(levels))[sources[is_level]]
-    mean[is_level], spread[is_level] = shares, np.sqrt(shares * (1 - shares))
+    mean[is_level], spread[is_level] = shares, np.sqrt(shares * (1 - shares)) * is_seen
     gaps = np.where(found.gaps > 3 * found.noise, found.gaps, 0)
-    return Summary(found.rows, mean, spread, np.clip(1 - gaps / found.rows, 0, 1)[sources])
+    present = np.clip(1 - gaps / found.rows, 0, 1)[sources]
+    mean[is_level] = mean[is_level].round(9)
+    spread[is_level] *= np.bincount(sources[is_level], is_seen)[sources[is_level]] > 1
+    return Summary(found.rows, mean, spread, present, found.noise / found.rows)
 
 
 def own_moments(rows: Rows, levels: Ints, look: Look) -> Ints:

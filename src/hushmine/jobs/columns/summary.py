@@ -18,6 +18,8 @@ class Summary:
     """The standard deviation; 0 for a column that is constant, or under noise looks so."""
     present: Floats
     """The share of rows without a gap."""
+    share_noise: float = 0.0
+    """The standard deviation of the noise in a level's count, over all the rows."""
 
 
 def sources_of(levels: Ints) -> Ints:

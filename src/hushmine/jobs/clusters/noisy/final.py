@@ -16,6 +16,7 @@ from hushmine.jobs.clusters.partition import Partition
 from hushmine.jobs.clusters.preparation import Pool
 from hushmine.jobs.clusters.solution import Figures
 from hushmine.jobs.columns.questions import insist, number
+from hushmine.jobs.columns.summary import sources_of
 from hushmine.lanes import padded
 from hushmine.privacy.openings import Opening
 
@@ -24,6 +25,7 @@ from hushmine.privacy.openings import Opening
 _COUNT_WEIGHT, _ERROR_WEIGHT, _FAR_WEIGHT = 1.375, 1.5, 0.875
 _ERROR, _FAR = COUNT - 2, COUNT - 1
 _MARGIN = 2.0
+_MEAN_MARGIN = 2.4  # Wider, since clipping pulls a mean toward its center.
 
 
 class Question(NamedTuple):
@@ -87,7 +89,7 @@ def measure(pool: Pool, partition: Partition, shown: Floats, last: Step) -> Figu
         mean_margins,
         sse,
         _MARGIN * sse_noise + 0.5 * (max(far, 0) + far_noise) * question.cap,
-        bool(far > 2.5 * far_noise and far * question.cap > 0.02 * sse),
+        bool((far - 2.5 * far_noise) * question.cap > 0.05 * sse),
         dict(zip(causes, left.tolist(), strict=True)),
         count_noise,
     )
@@ -145,25 +147,32 @@ def _means(
     places: Array,
 ) -> tuple[Floats, Floats]:
     """A center is near its rows' mean already. The measured offset counts as its noise allows."""
-    is_used = question.stretch > 0
-    rows = np.maximum(sizes, noise)[:, None]
-    offsets, error = offsets * is_used / rows, np.square(noise * question.radii[:, None] / rows)
-    moves = np.square(last.moves[0]).sum(axis=1)
-    expected = (np.square(last.question.radii) * (last.move_noise + 0.5 * moves))[places, None]
-    seen = np.square(offsets).sum(axis=1, keepdims=True) / is_used.sum() - error
-    doubt = np.maximum(expected / is_used.sum(), seen)
-    doubt = np.maximum(doubt, np.square(offsets) - 3 * error)
-    if pool.space.on_sphere:
-        doubt = np.maximum(doubt, 100 * error)  # A mean lies inside the sphere, and a center on it.
+    is_used, rows = question.stretch > 0, np.maximum(sizes, noise)[:, None]
+    width = np.count_nonzero(is_used)
+    # On a sphere, a mean lies inside it and a center on it.
+    start = last.means[places] if pool.space.on_sphere else question.partition.centers
+    offsets = offsets / rows + (question.partition.centers - start) * question.stretch
+    offsets, error = offsets * is_used, np.square(noise * question.radii[:, None] / rows)
+    # How far off a center is likely to be: by the last step's noise, or as if it were still moving.
+    moved = np.maximum(np.square(last.moves[0]).sum(axis=1) - last.move_noise, 0)
+    doubt = (np.square(last.question.radii) * (last.move_noise + 0.5 * moved))[places, None] / width
+    # Offsets beyond what their own noise explains, all together or one alone, say otherwise.
+    seen = np.square(offsets).mean(axis=1, where=is_used, keepdims=True)
+    doubt = np.maximum(doubt, seen - error * (1 + math.sqrt(4 / width)))
+    doubt = np.maximum(doubt, np.square(offsets) - 6 * error)
     trust = doubt / (doubt + error)
-    back = unstretch(pool, question.stretch)
-    means = within_bounds(pool, question.partition.centers + offsets * trust * back)
+    moves = offsets * trust * unstretch(pool, question.stretch)
     # A cluster can have more gaps than the table has, and then its mean is that much less sure.
     present = np.maximum(pool.summary.present, 0.05)
-    slack = (1 / present**2 - 1) * np.abs(offsets * trust) + 0.1 * np.abs(offsets * trust)
-    margins = (
-        (_MARGIN * np.sqrt(trust * error) / present**1.5 + slack) * back * np.maximum(present, 0.6)
-    )
+    margins = _MEAN_MARGIN * np.sqrt(trust * error) / np.where(is_used, question.stretch, np.inf)
+    margins = margins / present + (1 / present - 0.9) * np.abs(moves)
+    means = within_bounds(pool, start + moves)
+    if not pool.space.on_sphere:
+        # A level too rare to show was never asked about, and might all be in one cluster.
+        is_rare = (pool.space.levels[sources_of(pool.space.levels)] > 0) & ~is_used
+        margins += is_rare * _MARGIN * pool.summary.share_noise * pool.count / rows
+        low, high = pool.bounds.T
+        margins = np.minimum(margins, np.maximum(high - means, means - low))
     return means, margins
 
 

@@ -69,7 +69,9 @@ def refine(
         )
         clusters, is_empty = step.pieces, _is_empty(step, job.min_cell, 0.8)
         doubt = np.hypot(step.size_noise, _WHILE_REFINING * clusters.sizes)
-        if is_empty.any() and len(rounds) > 1 and not job.follows:
+        if len(rounds) > 1 and not job.follows:
+            is_empty |= _is_empty(step, 0, 2.5) & _is_needless(pool, clusters)
+        if is_empty.any() and rounds and not job.follows:
             partition, clusters = _refilled(pool, partition, clusters, is_empty, random)
             doubt, weights = np.hypot(doubt.mean(), _AFTER_SPLIT * clusters.sizes), clusters.sizes
         elif rounds and pool.sample.rate and step.gain < _SETTLED * clusters.errors.sum():
@@ -103,6 +105,17 @@ def _is_empty(step: Step, rows: int, noises: float) -> Array:
     sizes = step.pieces.sizes
     least = np.maximum(noises * step.size_noise, rows)
     return np.asarray(sizes < np.minimum(least, sizes.max()))
+
+
+def _is_needless(pool: Pool, clusters: Pieces) -> Array:
+    """Would giving a cluster's rows to its neighbor cost less than halving the widest gains?"""
+    within = np.square(pool.spreads_within(clusters))
+    gain = 0.6 * clusters.errors.max() * (within.max() / within.sum())
+    centers = clusters.centers - clusters.centers.mean(axis=0)
+    lengths = np.square(centers).sum(axis=1)
+    squares = lengths[:, None] + lengths - 2 * centers @ centers.T
+    np.fill_diagonal(squares, np.inf)
+    return np.asarray(clusters.sizes * squares.min(axis=1) < gain)
 
 
 def _at_least_k(pool: Pool, pieces: Pieces, random: Random) -> Pieces:

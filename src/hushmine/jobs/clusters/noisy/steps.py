@@ -150,7 +150,8 @@ def within_bounds(pool: Pool, means: Floats) -> Floats:
     means = means.clip(*pool.bounds.T)
     sources = sources_of(pool.space.levels)
     for column in np.flatnonzero(pool.space.levels):
-        shares = means[:, sources == column] + 1e-12
+        shares = means[:, sources == column]
+        shares = shares + ~shares.any(axis=1, keepdims=True)
         means[:, sources == column] = shares / shares.sum(axis=1, keepdims=True)
     return means
 
