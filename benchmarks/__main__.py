@@ -10,7 +10,17 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-AREAS = ["clustering", "itemsets", "network", "command", "reading", "growth", "scale", "protocols"]
+AREAS = [
+    "clustering",
+    "quality",
+    "itemsets",
+    "network",
+    "command",
+    "reading",
+    "growth",
+    "scale",
+    "protocols",
+]
 
 # These slow the peers' linear algebra and their imports. Nothing above has imported NumPy yet.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):

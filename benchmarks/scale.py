@@ -42,19 +42,22 @@ def _command(bench, work, most_gigabytes, *arguments):
 def _table(bench):
     files, rows, columns, k = 32, 1_000_000, 16, 8
     folder = bench.scratch / "parquet"
-    folder.mkdir()
     rng = np.random.default_rng(0)
     centers = rng.normal(scale=10, size=(k, columns))
-    for number in range(files):
-        points = rng.normal(size=(rows, columns)) + centers[rng.integers(0, k, rows)]
-        pl.DataFrame(points).write_parquet(folder / f"{number}.parquet", compression="uncompressed")
-    size = sum(path.stat().st_size for path in folder.iterdir()) / GIGABYTE
-    for min_cell in (1, 5):
-        work = f"clustering {size:.1f} GB of Parquet at min_cell {min_cell}"
-        result = _command(bench, work, 1.5, "cluster", folder, "-k", k, "--min-cell", min_cell)
-        misses = np.abs(centers[:, None] - np.array(result["centers"])).max(axis=2).min(axis=1)
-        bench.agree(work, result["rows"] == files * rows and misses.max() < 0.05)
-    shutil.rmtree(folder)
+    for equal, kind in ((0, ""), (0.9, ", nine rows in ten equal")):
+        folder.mkdir()
+        for number in range(files):
+            points = rng.normal(size=(rows, columns)) + centers[rng.integers(0, k, rows)]
+            points[rng.random(rows) < equal] = centers[0]
+            options = {"compression": "uncompressed"}
+            pl.DataFrame(points).write_parquet(folder / f"{number}.parquet", **options)
+        for mode in ("--exact", "--epsilon=1"):
+            work = f"clustering {files * points.nbytes / GIGABYTE:.1f} GB{kind}, {mode}"
+            result = _command(bench, work, 1.5, "cluster", folder, "-k", k, mode)
+            misses = np.abs(centers[:, None] - np.array(result["centers"])).max(axis=2).min(axis=1)
+            slack = sum(result["size_margins"])
+            bench.agree(work, abs(result["rows"] - files * rows) <= slack and misses.max() < 0.05)
+        shutil.rmtree(folder)
 
 
 def _baskets(bench):
