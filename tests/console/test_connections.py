@@ -4,7 +4,7 @@ import psycopg
 
 from tests.console.person import follow, press, preview, shows
 from tests.group.sites import PASSPHRASE, Relay
-from tests.group.test_relay import write_certificate
+from tests.group.test_relay import certificates_by_the_manual
 from tests.sources.test_databases import PASSWORD, postgresql  # noqa: F401
 
 
@@ -49,8 +49,7 @@ def test_a_group_is_started_behind_tls(page, console_at, tmp_path, monkeypatch):
         page.get_by_label("Setup code").fill(console.service.setup_code)
         press(page, "Continue")
 
-    certificate = write_certificate(tmp_path / "relay.pem")
-    relay = Relay(tmp_path, "--tls-cert", certificate)
+    relay = Relay(tmp_path, *certificates_by_the_manual(tmp_path))
     try:
         console = console_at(tmp_path / "north")
         page.goto(console.url)
@@ -62,7 +61,7 @@ def test_a_group_is_started_behind_tls(page, console_at, tmp_path, monkeypatch):
         shows(page, "certificate")
 
         # The failed attempt has fixed no passphrase.
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         start(PASSPHRASE)
         shows(page, "wss://")
         shows(page, "Online")

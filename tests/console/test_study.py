@@ -54,6 +54,22 @@ def test_the_preview_shows_values_and_takes_roles(page, console_at, group):
     expect(page.get_by_label("Role of lab0")).to_have_value("exclude")
 
 
+def test_the_globe_takes_the_columns_named_for_it(page, console_at, group):
+    north = group.sites[0]
+    north.patients.write_text(
+        "floor_area,longitude,latitude\n" + "71.5,4.9,52.4\n80.5,2.3,48.9\n" * 9
+    )
+    north.member.share("shops", north.patients)
+    console_at(north.home).log_in(page)
+    start_job(page, "shops", "Find clusters")
+    page.get_by_label("Distance").select_option("geo")
+    page.get_by_label("Number of clusters", exact=True).fill("")
+    assert page.evaluate("document.querySelector(':invalid:not(form)').name") == "k"
+    page.get_by_label("Number of clusters", exact=True).fill("2")
+    press(page, "Review the request")
+    shows(page, "Columns: latitude, longitude.")
+
+
 def add_term(page, column, rule):
     press(page, "Add a condition")
     term = page.get_by_role("group", name="A row of the selection").last
