@@ -13,6 +13,7 @@ from benchmarks.harness import Bench
 AREAS = [
     "clustering",
     "quality",
+    "describe",
     "itemsets",
     "network",
     "command",

@@ -23,6 +23,7 @@ JOBS = [
     f"{_CLUSTER} 2..3",
     f"{_CLUSTER} 3 --algorithm bisecting --distance cosine",
     f"{_CLUSTER} 2 --geo lat,lon",
+    "describe table.csv --band lat=40 --group-by lat --columns lat,lon",
     "itemsets baskets.csv --min-support 0.4 --closed",
     f"{_RULES} --min-support 0.4 --then tea",
     f"{_RULES} --min-support 1",

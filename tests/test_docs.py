@@ -11,7 +11,16 @@ from hushmine import limits
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LOCAL_COMMANDS = ("cluster", "compare", "itemsets", "rules", "apply", "inspect", "audit")
+LOCAL_COMMANDS = (
+    "describe",
+    "cluster",
+    "compare",
+    "itemsets",
+    "rules",
+    "apply",
+    "inspect",
+    "audit",
+)
 
 
 def blocks(page):

@@ -166,7 +166,7 @@ def test_a_category_may_be_text_at_one_member_and_numbers_at_another():
 VISIT = st.tuples(
     st.sampled_from([1.0, 2.0, 3.0, np.nan]),
     st.sampled_from([0.0, 1.0, 2.0, 1e99, np.nan]),
-    st.sampled_from(["a", "b", "c", None]),
+    st.sampled_from(["a", "A", "b", None]),
 )
 
 
@@ -199,6 +199,15 @@ def test_a_persons_rows_depend_on_nobody_elses(visits, most, parts, random):
 def test_one_row_less_brings_in_one_other_at_most(visits, most):
     before, after = (Counter(rows_of(of_people(rows, most))) for rows in (visits, visits[1:]))
     assert (before - after).total() <= 1 and (after - before).total() <= 1
+
+
+def test_a_choice_between_spellings_rests_on_that_person_alone():
+    frame = pd.DataFrame({"id": np.repeat(np.arange(2000), 2), "site": ["North", "north"] * 2000})
+    chosen = [
+        set(rows_of(selected(table_of(rows), ["id", "site"], person="id")))
+        for rows in (frame, frame[2:], frame[::-1])
+    ]
+    assert len(chosen[0] - chosen[1]) == 1 and chosen[0] == chosen[2]
 
 
 def test_each_of_a_persons_rows_has_the_same_chance():

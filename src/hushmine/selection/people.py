@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmine.data import NO_KEY, Array, Floats, Ints
-from hushmine.selection.values import level_key
 
 
 def within_limit(people: Ints, hashes: Array, ranks: Array, most: int) -> NDArray[np.bool_]:
@@ -20,12 +19,13 @@ def within_limit(people: Ints, hashes: Array, ranks: Array, most: int) -> NDArra
     `hashes` stand for the rows' values. A row that names no person is never flagged.
     """
     salted = _mixed(_mixed(people.view(np.uint64)) ^ hashes ^ _mixed(ranks.astype(np.uint64)))
+    # The sorts are stable, so that not even a tie is settled by other people's rows.
     # Numbering equal rows gives a repeated row as many chances as it has copies.
-    by_value = np.argsort(salted)
+    by_value = np.argsort(salted, kind="stable")
     copies = np.empty(len(people), np.uint64)
     copies[by_value] = _places_in_runs(salted[by_value])
     draws = (_mixed(salted + copies) >> np.uint64(2)) | (ranks.astype(np.uint64) << np.uint64(62))
-    order = np.argsort(draws)
+    order = np.argsort(draws, kind="stable")
     order = order[np.argsort(people[order], kind="stable")]
     chosen = np.empty(len(people), np.bool_)
     chosen[order] = _places_in_runs(people[order]) < most
@@ -34,8 +34,11 @@ def within_limit(people: Ints, hashes: Array, ranks: Array, most: int) -> NDArra
 
 
 def level_hashes(names: Sequence[str]) -> Array:
-    """A level's number depends on which levels other rows have. The hash of its name does not."""
-    digests = (hashlib.blake2b(level_key(name).encode(), digest_size=8).digest() for name in names)
+    """A level's number depends on which levels other rows have. The hash of its name does not.
+
+    Each spelling has its own, since a job can tell rows apart by it.
+    """
+    digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
     return np.frombuffer(b"".join(digests), "<u8")
 
 

@@ -223,12 +223,10 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
         if self.where:
             conditions = " and ".join(map(grammar.show_condition, self.where))
             lines.append(f"Only rows with {conditions} are used.")
-        for valid in self.ranges:
-            ends = f"{number_text(valid.low)} to {number_text(valid.high)}"
-            lines.append(f"A value of {valid.column} outside {ends} counts as missing.")
-        for given in self.levels:
-            names = ", ".join(given.names)
-            lines.append(f"A value of {given.column} other than {names} counts as missing.")
+        valid = [f"{r.column} {number_text(r.low)} to {number_text(r.high)}" for r in self.ranges]
+        valid += [f"{given.column} {', '.join(given.names)}" for given in self.levels]
+        if valid:
+            lines.append(f"Valid values are: {'; '.join(valid)}. Any other counts as missing.")
         if self.log:
             lines.append(f"Taken as log(1 + x): {', '.join(self.log)}.")
         lines += [f"{band.column} is cut into {', '.join(band.names)}." for band in self.bands]

@@ -84,7 +84,7 @@ class Curves:
         places = (surely_below, ends.shape[2] - 1 - surely_above)
         return np.stack([np.take_along_axis(ends, at, axis=2) for at in places], axis=3)
 
-    def trimmed(self, toll: float) -> "Curves":
+    def trimmed(self, toll: Floats | float) -> "Curves":
         """Without the far bins that hold only noise."""
         is_sure = self.counts > _SURE * self.noise
         is_used = self.is_used.copy()
@@ -147,14 +147,14 @@ class Curves:
             is_lopsided = seen > 2 * (length - seen)
             steepest = np.where(
                 is_lopsided,
-                np.maximum(1.2 * growth, 1.1 * stretch),
+                np.maximum(1.3 * growth, 1.25 * stretch),
                 np.minimum(1.2 * growth, 1.1 * stretch),
             )
-            at_most = step * steps_to(_UNLIKELY, steepest.clip(1.001, ratio**0.7))
+            at_most = step * steps_to(_UNLIKELY, steepest.clip(1.001, ratio**0.75))
             further = np.minimum(np.maximum(likely, seen / 4), 4 * seen)
             bounds[..., side] = sign * (outer + further)
             farthest[..., side] = sign * (
-                outer + np.maximum(further, np.minimum(at_most, 30 * seen))
+                outer + np.maximum(further, np.minimum(at_most, 50 * seen))
             )
         return Tails(bounds, farthest)
 

@@ -26,7 +26,7 @@ _GUESSED_GROUPS = 5
 _LEVELS, _COUNTS, _RANGE, _SURVEY, _ZOOM, _FINAL = 1.5, 0.8, 0.3, 0.4, 0.2, 2.2
 _OVERALL_SHARE = 0.3
 """Of the last steps, when there are groups too, which have fewer rows."""
-_WIDE_TOLL, _NARROW_TOLL = 1.3, 0.7
+_WIDE_TOLL, _NARROW_TOLL = 1.3, 0.6
 """See `Curves.trimmed`. Taking in a wide bin by mistake does more harm."""
 _TAIL = np.array([0.25, 0.6, 1.2, 2.2, 4, 8, 24, 100])
 """Edges beyond each end of a column's range, in lengths of that range."""
@@ -90,7 +90,9 @@ def pooled_numbers(joint: Joint, job: DescribeJob, cells: Cells, counts: Counts)
     price = joint.accountant.left * numbers / _for_numbers(job)
     survey, valid = _survey(job, overall, price)
 
-    seen = survey.trimmed(_WIDE_TOLL)
+    tolls = np.full(survey.counts.shape[2], _WIDE_TOLL)
+    tolls[len(_TAIL) - 2 : 2 - len(_TAIL)] = _NARROW_TOLL
+    seen = survey.trimmed(tolls)
     tails, rough_sd = _overall_tails(seen, valid), seen.rough_sd()
     cost, windows = price * _ZOOM, located(survey, tails, rough_sd).windows
     zoom = overall.histograms(partial(overall.edges_in, windows, tails.bounds, cost), cost)
@@ -151,7 +153,7 @@ def _survey(job: DescribeJob, overall: Lines, price: float) -> tuple[Curves, Flo
     valid = np.where(np.isnan(known), [-np.inf, np.inf], known)
     is_logged = np.array(list(map(job.selection.is_logged, names)))
     valid[is_logged] = valid[is_logged].clip(0)
-    bins = bins_for(overall.typical_size, overall.noise_at(price * _SURVEY), 10, 32)
+    bins = bins_for(overall.typical_size, overall.noise_at(price * _SURVEY), 20, 40)
 
     def look(known: Floats) -> tuple[Floats, Curves]:
         found = ranges.find_ranges(

@@ -38,11 +38,14 @@ def methods(job: DescribeJob, found: Described, run: Run) -> str:
         else f"{pooled}{', in a rehearsal on one machine' if run.mode == 'rehearsal' else ''}.",
         f"The table shows {headline(job, found)}: {', '.join(job.columns)}.",
     ]
+    selected = job.selection.but(log=()).in_words()
+    sentences += selected
     if job.clusters:
         centers, columns = len(job.clusters.centers), ", ".join(job.clusters.columns)
         sentences.append(f"Each row was assigned to one of {centers} clusters on {columns}.")
-        sentences += [f"For that: {line}" for line in job.clusters.selection.in_words()]
-    sentences += [*job.selection.but(log=()).in_words(), *left_out(job, found)]
+        if own := [line for line in job.clusters.selection.in_words() if line not in selected]:
+            sentences.append(f"(For the clusters: {' '.join(own)})")
+    sentences += left_out(job, found)
     if job.selection.log:
         sentences.append(f"A negative value of {', '.join(job.selection.log)} counts as missing.")
     protection = run.protection
