@@ -12,11 +12,13 @@ from hushmine.cli.moves import show_moves
 from hushmine.cli.options import SectionedCommand
 from hushmine.cli.reading import any_options
 from hushmine.cli.terminal import note
+from hushmine.errors import InputError
 from hushmine.jobs.clusters.labels import label_frames
 from hushmine.jobs.clusters.model import Model
 from hushmine.jobs.clusters.moves import moves, read_labels
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
+from hushmine.jobs.describe.settings import DescribeJob
 from hushmine.jobs.documents import read_result
 from hushmine.sources import ReadOptions
 
@@ -51,6 +53,8 @@ def apply(
     """
     refuse_to_overwrite(source, out)
     result = read_result(saved)
+    if isinstance(result.job, DescribeJob):
+        raise InputError(f"{saved} is a description. Give a result of `cluster` or `rules`.")
     if earlier_labels and not isinstance(result.job, ClusterJob):
         raise click.UsageError("--earlier-labels goes with a result of `cluster`.")
     if not isinstance(result.job, ClusterJob):
