@@ -309,3 +309,12 @@ def test_results_shows_nothing_that_was_altered_or_swapped(willing, at):
         first.document.write_bytes(content)
         shown = at(north, "results", first.record.id)
         assert (shown.status, shown.out) == (3, "")
+
+
+def test_leaving_and_joining_again_gives_no_epsilon_back(group):
+    north, _, west = group
+    west.share(spent=3)
+    assert west.member.leave()
+    Member.join(PASSPHRASE, north.member.invite("west"), west.home)
+    west.share()
+    assert west.spent("patients") == pytest.approx(3, abs=0.01)

@@ -30,7 +30,6 @@ PROTOCOL = 2
 """Raise it when members of two releases could no longer run a job together. Release 0.1 spoke 1,
 and did not say so. It skips fields and letters that it does not know."""
 MAX_CAUSE = 2000
-MAX_CHECKPOINT_BYTES = 2**21
 OVERHEAD = 1024
 """Before padding, a request is at most this much longer than its job."""
 _SEALING_BYTES = 128  # What HPKE and the relay's message add for each reader, and to spare.
@@ -109,7 +108,7 @@ class Checkpoint(msgspec.Struct, frozen=True, tag=True):
     """A member's totals, sealed to itself. As a letter, it is being handed back."""
 
     serial: Serial
-    sealed: Annotated[bytes, msgspec.Meta(max_length=MAX_CHECKPOINT_BYTES)]
+    sealed: Annotated[bytes, msgspec.Meta(max_length=limits.MAX_CHECKPOINT_BYTES)]
 
 
 class Signatures(msgspec.Struct, frozen=True, tag=True):

@@ -9,12 +9,13 @@ from typing import Any
 
 import msgspec
 
+from hushmine import limits
 from hushmine.errors import local_failure
 from hushmine.feedback import Feedback
 from hushmine.group import offers, transitions
 from hushmine.group.client import RelayClient
 from hushmine.group.consent import approvals, loading, policy, sheet
-from hushmine.group.letters import MAX_CHECKPOINT_BYTES, Checkpoint, How
+from hushmine.group.letters import Checkpoint, How
 from hushmine.group.running import attestation, checkpoints, requests, signing
 from hushmine.group.running.meeting import Meeting
 from hushmine.group.storage import archive, home, job_folders
@@ -186,7 +187,9 @@ def _swap(channels: Channels, outgoing: dict[int, Checkpoint]) -> dict[int, Chec
         channels.send(seat, msgspec.msgpack.encode(checkpoint))
     return {
         seat: parse(
-            channels.receive_up_to(seat, 2 * MAX_CHECKPOINT_BYTES), Checkpoint, "a checkpoint"
+            channels.receive_up_to(seat, 2 * limits.MAX_CHECKPOINT_BYTES),
+            Checkpoint,
+            "a checkpoint",
         )
         for seat in outgoing
     }
