@@ -152,17 +152,3 @@ def _is_tree(tree: list[TreeNode], leaves: int) -> bool:
         and all((node.children is None) != (node.cluster is None) for node in tree)
         and sorted(node.cluster for node in tree if node.cluster is not None) == list(range(leaves))
     )
-
-
-def traits(found: Clusters, cluster: int) -> str:
-    """The columns in which a cluster differs most from the pooled mean, in standard deviations."""
-    gaps = sorted(
-        zip(found.profiles[cluster], found.columns, strict=True), key=lambda g: -abs(g[0])
-    )
-    named = [f"{column} {gap:+.1f} sd" for gap, column in gaps[:3] if abs(gap) >= 0.3]
-    return ", ".join(named) or "typical"
-
-
-def shown_units(found: Clusters, job: ClusterJob) -> list[float]:
-    """For each column, the least difference between centers that a reader should see."""
-    return [0.001] * 2 if job.distance == "geo" else [spread / 10 for spread in found.spread]
