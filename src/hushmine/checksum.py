@@ -6,12 +6,13 @@ leaves the machine, and is no defense against someone who can write to the sourc
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from hushmine.compute import inlined, kernel, over_spans, read_only
-from hushmine.data import Array, BasketPart, Data, Floats, Ints, Table
+from hushmine.data import Array, BasketPart, Baskets, Data, Floats, Ints, RowChoice, Table
 from hushmine.text import canonical
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -23,12 +24,21 @@ def fingerprint_of(data: Data) -> bytes:
     return pooled_fingerprint([data])
 
 
+def fingerprint_of_columns(baskets: Baskets) -> bytes:
+    """Of what a selection could see besides the items. Empty if that is nothing."""
+    if baskets.reread is None or not (baskets.columns or baskets.ids):
+        return b""
+    everything = RowChoice((), (), replace, (), drops_gaps=False, person=None, is_summed=True)
+    return baskets.reread(everything).checksum.to_bytes(8)
+
+
 def pooled_fingerprint(sources: Sequence[Data]) -> bytes:
     count = sum(data.count for data in sources)
-    return count.to_bytes(8) + (sum(map(_total, sources)) % 2**64).to_bytes(8)
+    return count.to_bytes(8) + (sum(map(total_of, sources)) % 2**64).to_bytes(8)
 
 
-def _total(data: Data) -> int:
+def total_of(data: Data) -> int:
+    """The totals of the parts of some data add up to that of the whole, modulo 2^64."""
     if not isinstance(data, Table):
         return sum(data.parts.map(partial(_of_baskets, _hashes(data.keys))))
     salts = _hashes([canonical(name) for name in data.columns])

@@ -235,6 +235,8 @@ class RowChoice(NamedTuple):
     person: str | None
     keeps_places: bool = False
     """Whether a row that is not kept stays, without its items."""
+    is_summed: bool = False
+    """Whether `Reread.checksum` is wanted."""
 
 
 class Reread(NamedTuple):
@@ -245,6 +247,8 @@ class Reread(NamedTuple):
     """Rows, by cause."""
     joins_rows: bool
     """Whether a basket is made of several rows."""
+    checksum: int = 0
+    """Of every cell that a selection could name, and of the items beside it, in any row order."""
 
 
 @dataclass(frozen=True)

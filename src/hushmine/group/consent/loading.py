@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from hushmine.data import Data, Kind, Table
+from hushmine.data import Baskets, Data, Kind, Table
 from hushmine.errors import RefusedError
 from hushmine.group.consent import policy
 from hushmine.group.consent.shares import Share
 from hushmine.group.storage.store import Store
 from hushmine.sources import Reading, ReadOptions, read_any, read_baskets, read_table
+from hushmine.text import canonical
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def read_as_shared(share: Share, kind: Kind) -> Data:
     stored = share.pinned if share.pinned and kind == share.kind else share.options
     data, _ = read(os.fsdecode(share.source), msgspec.json.decode(stored, type=ReadOptions), kind)
     if not isinstance(data, Table):
-        return data
+        return _as_offered(data, share)
     if kind == share.kind:
         data = data.select(share.columns)
     return data if share.pinned else _as_first_release_read_it(data)
@@ -60,7 +61,20 @@ def read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, Re
 def fingerprint_of(data: Data) -> bytes:
     from hushmine import checksum  # This loads the compiler, which most commands do without.
 
-    return checksum.fingerprint_of(data)
+    others = b"" if isinstance(data, Table) else checksum.fingerprint_of_columns(data)
+    return checksum.fingerprint_of(data) + others
+
+
+def _as_offered(baskets: Baskets, share: Share) -> Baskets:
+    """A selection may name only what `share` listed. Release 0.1 listed nothing for baskets."""
+    columns = set(map(canonical, share.columns))
+    ids = columns.union(map(canonical, share.ids))
+    return replace(
+        baskets,
+        columns=tuple(name for name in baskets.columns if canonical(name) in columns),
+        ids=tuple(name for name in baskets.ids if canonical(name) in ids),
+        unshared=(),
+    )
 
 
 def _as_first_release_read_it(table: Table) -> Table:

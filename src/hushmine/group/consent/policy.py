@@ -61,7 +61,7 @@ def check(snapshot: Snapshot, request: Request) -> Share:
         raise own_refusal(
             f"{floor}, and the job asks for {job.min_cell}; use --min-cell {share.min_cell} or more"
         )
-    if reads(job) == share.kind == "table":
+    if reads(job) == "baskets" or share.kind == "table":
         _check_columns(share, job)
     if share.budget is not None:
         if not job.is_noisy:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from hushmine import limits
+from hushmine.checksum import total_of
 from hushmine.data import Array, Ints, MemoryShard, RowChoice, RowIndex, Table
 from hushmine.sources.baskets.cells import levels_in, numbers_in
 from hushmine.sources.baskets.cleaning import Tally
@@ -25,6 +26,10 @@ class Chosen(NamedTuple):
 def chosen(choice: RowChoice, plan: BasketPlan, frame: pl.DataFrame, tally: Tally) -> Chosen:
     kept, added = np.ones(frame.height, np.bool_), []
     people = np.zeros(frame.height, np.int64)
+    if choice.is_summed:
+        names = (*plan.columns, *plan.conditions, *plan.ids) if plan.columns else frame.columns
+        cells = choice._replace(numbers=(), texts=tuple(dict.fromkeys(names)))
+        tally.checksum = total_of(_as_table(cells, plan, frame))
     if choice.person:
         people = keys_of(frame[choice.person], plan.options.marks(choice.person))
     complete = ~_has_gaps(plan, frame) if choice.drops_gaps else kept.copy()

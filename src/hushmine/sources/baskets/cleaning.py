@@ -36,12 +36,14 @@ class Tally:
     blanks: Counter[str] = field(default_factory=Counter)
     item_names: dict[str, str] = field(default_factory=dict)
     """What SPMF's item numbers stand for."""
+    checksum: int = 0
 
     def add(self, other: "Tally") -> None:
         self.left_out += other.left_out
         self.labels |= other.labels
         self.blanks += other.blanks
         self.item_names |= other.item_names
+        self.checksum = (self.checksum + other.checksum) % 2**64
 
     def leave_out(self, cause: str, kept: Array, rows: Array) -> None:
         self.left_out[cause] += int(np.count_nonzero(kept & rows))

@@ -126,7 +126,9 @@ def _reread(source: Source, plan: BasketPlan, long_parts: int, choice: RowChoice
     count = int(_by_size(parts).sum())
     keys, spellings, _ = vocabulary
     baskets = Baskets(source.name, count, keys, spellings, parts, source.options.case_sensitive)
-    return Reread(baskets, people, again.tally.left_out, plan.layout == "long")
+    return Reread(
+        baskets, people, again.tally.left_out, plan.layout == "long", again.tally.checksum
+    )
 
 
 def _warn_of_long(first: _Pass, spanning: int) -> None:
