@@ -42,6 +42,17 @@ def test_a_change_beside_the_items_is_a_change_of_the_source(group):
         north.member.load("visits", "baskets")
 
 
+def test_a_table_read_as_baskets_offers_no_more_columns(group):
+    north = group.sites[0]
+    path = north.home.with_name("wards.csv")
+    rows = (f"P{row},x{row % 2},y{row % 3},{row % 7 == 0}" for row in range(60))
+    path.write_text("\n".join(["pid,a,b,hiv", *rows]))
+    north.member.share("wards", path, ReadOptions(columns=("a", "b")))
+    baskets = north.member.load("wards", "baskets").data
+    with pytest.raises(InputError, match="has no column 'hiv'"):
+        select_baskets(baskets, build(Selection, categorical=["hiv"]))
+
+
 def test_a_share_of_the_first_release_offers_no_column(group):
     north = group.sites[0]
     north.member.share("visits", visits(north), ReadOptions())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from hushmine.errors import RefusedError
-from hushmine.group.consent.shares import Account, Share, Total, digest_mark
+from hushmine.group.consent.shares import Account, Share, Total, rows_mark
 from hushmine.group.storage.state import State
 from hushmine.jobs.settings import JobSettings
 from hushmine.privacy.accounting import Spend, cost_of, rounded_up
@@ -59,7 +59,7 @@ def open_account(state: State, share: Share) -> Account:
 
 def start_anew(state: State, share: Share) -> None:
     """A person has declared that this name and source now hold other people."""
-    rows = set(map(digest_mark, share.fingerprints.values()))
+    rows = set(map(rows_mark, share.fingerprints.values()))
     if any(rows.intersection(one.marks) for one in state.accounts if total(one).cost):
         raise RefusedError("These very rows have been used before, so the people are not new.")
     for one in state.accounts:

@@ -10,6 +10,8 @@ from hushmine.privacy.accounting import Spend
 from hushmine.text import canonical
 
 KIND_WORDS: dict[Kind, str] = {"table": "a table", "baskets": "baskets"}
+# A fingerprint's first bytes stand for the rows or baskets, and any more for other columns.
+_ROWS_BYTES = 16
 
 
 class View(msgspec.Struct, frozen=True):
@@ -116,5 +118,11 @@ def digest_mark(digest: bytes) -> str:
     return f"digest:{digest.hex()}"
 
 
-def _marks(name: str, *digests: bytes) -> set[str]:
-    return {name_mark(name), *map(digest_mark, filter(None, digests))}
+def rows_mark(fingerprint: bytes) -> str:
+    """The same baskets are the same people, whatever columns are shared beside them."""
+    return digest_mark(fingerprint[:_ROWS_BYTES])
+
+
+def _marks(name: str, origin: bytes, *fingerprints: bytes) -> set[str]:
+    marks = {name_mark(name), *map(rows_mark, filter(None, fingerprints))}
+    return marks | {digest_mark(origin)} if origin else marks
