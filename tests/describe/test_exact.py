@@ -98,6 +98,8 @@ def test_too_few_rows_and_too_many_cells_are_refused():
         hm.describe(wide[:400], "b", group_by="a", categorical="b")
     with pytest.raises(hm.InputError, match="past 1e"):
         hm.describe(pd.DataFrame({"x": [1, 1e200]}))
+    with pytest.raises(hm.InputError, match="only 1e-100"):
+        hm.describe(pd.DataFrame({"x": [0, -1e-200]}))
 
 
 def test_the_heart_study(real_data, cli):

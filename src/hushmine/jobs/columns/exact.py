@@ -45,7 +45,7 @@ def summarize(
     reach = np.where(is_used.any(axis=1), (is_used * TOPS).max(axis=1), 1)
     for name, top in zip(names, reach, strict=True):
         if not least < top < 4 * limits.MAX_MAGNITUDE:
-            raise _out_of_limits(name, top > 1)
+            raise out_of_limits(name, top > 1)
 
     mean, variance = _moments(joint, rows, np.zeros(len(names)), reach, present)
     if ((variance < 2.0**-14 * mean**2) & (present > 0)).any():
@@ -80,7 +80,7 @@ def _moments(
     return decoded(joint.sum(own, bound=BOUND, opening=MOMENTS, signed=True, describe=describe))
 
 
-def _out_of_limits(name: str, is_large: bool) -> InputError:
+def out_of_limits(name: str, is_large: bool) -> InputError:
     limit = f"past {limits.MAX_MAGNITUDE:g}" if is_large else f"only {limits.MIN_MAGNITUDE:g}"
     cause = f"the column {name!r} reaches {limit}"
     return InputError(

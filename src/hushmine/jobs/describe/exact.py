@@ -8,7 +8,7 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.data import Array, Floats, Ints
-from hushmine.errors import InputError
+from hushmine.jobs.columns.exact import out_of_limits
 from hushmine.jobs.describe.cells import EXACT_FRACTION, Cells
 from hushmine.jobs.describe.result import Counts, Estimate, Histogram, Numbers
 from hushmine.jobs.describe.rounding import round_edges, roundest
@@ -84,16 +84,13 @@ def pooled_numbers(
 
 
 def _require_within_limits(names: Sequence[str], cells: Cells) -> None:
-    ends = [-limits.MAX_MAGNITUDE, np.nextafter(limits.MAX_MAGNITUDE, np.inf)]
-    counts = cells.histograms(np.tile(ends, (1, len(names), 1)), by_group=False)
-    for name, (below, _, above) in zip(names, counts[0], strict=True):
-        if below or above:
-            cause = f"the column {name!r} reaches past {limits.MAX_MAGNITUDE:g}"
-            raise InputError(
-                f"Stopped, because {cause}. Change its units, or give --na if an enormous value "
-                "marks a missing one.",
-                public=cause,
-            )
+    """Past them, squares would overflow or vanish."""
+    sizes = [np.nextafter(0, 1), limits.MIN_MAGNITUDE, np.nextafter(limits.MAX_MAGNITUDE, np.inf)]
+    edges = np.r_[np.nextafter(np.negative(sizes[::-1]), 0), sizes]
+    counts = cells.histograms(np.tile(edges, (1, len(names), 1)), by_group=False)[0]
+    for name, (huge, usual, tiny) in zip(names, counts[:, :3] + counts[:, :3:-1], strict=True):
+        if huge or (tiny and not usual):
+            raise out_of_limits(name, huge > 0)
 
 
 def _moments(joint: Joint, cells: Cells, present: Ints) -> tuple[Floats, Floats]:

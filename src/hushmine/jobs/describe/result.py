@@ -18,7 +18,7 @@ ALL = "all"
 STATISTICS = ("mean", "sd", "q1", "median", "q3")
 _LARGEST = 1e150
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**40)]
 Value = Annotated[float, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)]
 Size = Annotated[float, msgspec.Meta(ge=0, le=_LARGEST)]
 Figures = TypeVar("Figures")
