@@ -269,3 +269,30 @@ def test_a_dry_run_shows_the_sheet_and_sends_nothing(group, at, tmp_path):
     page = (tmp_path / "plan/plan.html").read_text()
     assert "&lt;b&gt;Anaemia&lt;/b&gt;, ref. 27/4" in page and "south" in page
     assert not south.member.requests() and not north.member.requests(closed=True)
+
+
+def test_a_sheet_counts_each_waiting_job_at_its_cap(group, count):
+    north = group.sites[0]
+    *_, third = (north.member.submit("patients", count()) for _ in range(3))
+    charge = north.member.request(third).charge
+    assert (charge.before, charge.after) == pytest.approx((12.13, 15.56), abs=0.03)
+
+
+def test_a_budget_binds_the_rows_under_every_name(group, count):
+    north = group.sites[0]
+    north.member.share("patients", north.patients, BY_ID, budget=2)
+    own, _ = north.member.share("again", north.patients, BY_ID, auto_approve=True)
+    assert (own.budget.limit, own.budget.hard) == (2, True)
+    for job in (count(epsilon=8), count(exact=True)):
+        with pytest.raises(RefusedError, match="budget"):
+            north.member.submit("again", job)
+
+
+@pytest.mark.parametrize("whole", ["", "*.csv"])
+def test_a_file_shares_the_total_of_its_folder_or_pattern(group, tmp_path, whole):
+    north, folder = group.sites[0], tmp_path / "months"
+    folder.mkdir()
+    for month, site in enumerate(group.sites[1:]):
+        shutil.copy(site.patients, folder / f"{month}.csv")
+    north.member.share("year", folder / whole, BY_ID, spent=2)
+    assert north.member.share("month", folder / "1.csv", BY_ID)[0].budget.spent == 2

@@ -5,6 +5,8 @@ import contextlib
 import msgspec
 
 from hushmine.errors import InputError
+from hushmine.jobs.describe.clustering import Clustering
+from hushmine.selection import Selection
 from hushmine.settings import build, declared
 
 REQUIRED = {"columns": ["a", "b"], "k": 2, "min_support": "10%", "column": "a"}
@@ -28,6 +30,9 @@ GUESSES = [
     [2.0, 3.0],
     ["b", "c"],
 ]
+CLUSTERING = Clustering(
+    columns=("a",), selection=Selection(), distance="euclidean", centers=[[1.0]]
+)
 
 
 def _made_up(kind):
@@ -57,7 +62,7 @@ def jobs_with_one_change(settings):
 
 
 def _pair(settings, required, one):
-    guesses = [*one.choices, *GUESSES]
+    guesses = [*one.choices, *GUESSES] if one.type is not Clustering else [CLUSTERING]
     with contextlib.suppress(InputError, TypeError):
         guesses.append(_made_up(one.type))
     for company in COMPANY:

@@ -91,13 +91,13 @@ def _take_part(
     if isinstance(source, Table) != (kind.reads == "table"):
         need = "a table" if kind.reads == "table" else kind.reads
         raise InputError(f"This job needs {need}, and {source.name} was not read as such.")
-    openings, mechanism = kind.openings(job), None
-    if job.is_noisy and any(opening.sensitivity for opening in openings):
+    mechanism = None
+    if job.is_noisy:
         per_person = job.selection.per_person if job.selection.person else None
         mechanism = Mechanism(accountant, joint.size, noise.read, rows_moved(per_person))
         if job.epsilon is not None:
             accountant.settle(job.epsilon)
-    joint.begin_job(openings, mechanism)
+    joint.begin_job(kind.openings(job), mechanism)
     return _Part(joint, kind.run(joint, job, source, name_key))
 
 

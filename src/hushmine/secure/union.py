@@ -4,6 +4,9 @@ Names are cut into pieces of equal size. A member adds each piece, times a rando
 cells of a table that the piece's hash chooses (an invertible Bloom lookup table). In the pooled
 table a piece has the sum of its factors, which is uniform however many members gave it. A cell with
 one piece gives it up by division; taking that out of its other cells frees further ones.
+
+A member that gave a name can subtract its factor, and see whether any other gave it too. In a noisy
+job, what each member gives is differentially private by itself.
 """
 
 import hashlib

@@ -24,6 +24,8 @@ def record_start(snapshot: Snapshot, tracked: TrackedRequest, fingerprint: bytes
     share, job = check_approved(snapshot, tracked), policy.job_of(tracked.request)
     if fingerprint != tracked.fingerprint:
         raise policy.own_refusal(_CHANGED)
+    if budget.charge_of(snapshot.state, tracked.request.id) is not None:
+        raise policy.own_refusal("total already holds a job with this id")
     account = budget.open_account(snapshot.state, share)
     if not job.is_noisy:
         account.had_exact_job = True

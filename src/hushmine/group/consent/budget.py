@@ -40,7 +40,7 @@ class Charge:
 
     cap: float
     before: float
-    """With the jobs that are approved and still to run."""
+    """With the jobs that are approved and still to finish, each at its cap."""
     after: float
     limit: float
     hard: bool
@@ -76,8 +76,16 @@ def total(account: Account) -> Spend:
     return sum(account.charges.values(), Spend(account.elsewhere))
 
 
-def limit_of(share: Share) -> float:
-    return STANDING_LIMIT if share.budget is None else share.budget
+def hard_limit(state: State, share: Share) -> float | None:
+    """The least budget that these rows are shared with, under any name."""
+    marks = account_of(state, share).marks
+    same_rows = [share, *(one for one in state.shares.values() if _overlap(one.marks, marks))]
+    return min((one.budget for one in same_rows if one.budget is not None), default=None)
+
+
+def limit_of(state: State, share: Share) -> float:
+    limit = hard_limit(state, share)
+    return STANDING_LIMIT if limit is None else limit
 
 
 def budget_of(state: State, share: Share) -> Budget:
@@ -88,22 +96,25 @@ def budget_of(state: State, share: Share) -> Budget:
     words = meaning(spent, _unit(share)) if spent else "No noisy job has used these rows."
     if not covers_all:
         words += f" {NOT_COVERED}"
-    return Budget(share.name, spent, limit_of(share), share.budget is not None, covers_all, words)
+    is_hard = hard_limit(state, share) is not None
+    return Budget(share.name, spent, limit_of(state, share), is_hard, covers_all, words)
 
 
 def charge_for(
-    state: State, share: Share, job: JobSettings, request_id: str, coming: Spend
+    state: State, share: Share, job: JobSettings, request_id: str, coming: Mapping[str, float]
 ) -> Charge:
+    """`coming` has the cap of each other noisy job that is approved and still to finish."""
     account = account_of(state, share)
+    account.charges |= {one: Spend.of(cap) for one, cap in coming.items()}
     account.charges.pop(request_id, None)
-    before = total(account) + coming
+    before = total(account)
     after = rounded_up((before + Spend.of(job.cap)).epsilon)
     return Charge(
         cap=job.cap,
         before=rounded_up(before.epsilon),
         after=after,
-        limit=limit_of(share),
-        hard=share.budget is not None,
+        limit=limit_of(state, share),
+        hard=hard_limit(state, share) is not None,
         meaning=meaning(after, _unit(share)),
     )
 
@@ -111,16 +122,17 @@ def charge_for(
 def has_room(state: State, share: Share, job: JobSettings, coming: Spend) -> bool:
     """A job that chooses its epsilon may start on little, and is checked again when it chooses."""
     least = Spend.of(job.epsilon or min(job.cap, _LEAST_USEFUL_EPSILON))
-    return _fits(total(account_of(state, share)) + coming + least, share)
+    return _fits(state, share, total(account_of(state, share)) + coming + least)
 
 
 def reserve(state: State, share: Share, request_id: str, spend: Spend, *, by_rule: bool) -> None:
     """Raise, or make `spend` the request's charge. The state must be saved before any is sent."""
     account = open_account(state, share)
     account.charges[request_id] = spend
-    if (by_rule or share.budget is not None) and not _fits(total(account), share):
+    is_hard = hard_limit(state, share) is not None
+    if (by_rule or is_hard) and not _fits(state, share, total(account)):
         needed = f"{rounded_up(spend.epsilon, 1):g}"
-        if share.budget is not None:
+        if is_hard:
             cause = f"budget for {share.name} has no room for epsilon {needed}"
             advice = "Ask for a smaller --epsilon, or ask a person there to raise the budget"
         else:
@@ -181,8 +193,8 @@ def _joined(state: State, marks: set[str]) -> Account:
     return merged
 
 
-def _fits(spend: Spend, share: Share) -> bool:
-    return spend.epsilon <= limit_of(share) + _ROUNDING
+def _fits(state: State, share: Share, spend: Spend) -> bool:
+    return spend.epsilon <= limit_of(state, share) + _ROUNDING
 
 
 def _overlap(ours: set[str], theirs: list[str]) -> bool:

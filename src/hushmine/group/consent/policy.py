@@ -63,7 +63,7 @@ def check(snapshot: Snapshot, request: Request) -> Share:
         )
     if reads(job) == "baskets" or share.kind == "table":
         _check_columns(share, job)
-    if share.budget is not None:
+    if budget.hard_limit(snapshot.state, share) is not None:
         if not job.is_noisy:
             raise own_refusal(f"budget for {share.name} rules out exact jobs; ask for a noisy one")
         has_started = budget.charge_of(snapshot.state, request.id) is not None
@@ -100,7 +100,7 @@ def coming_spend(snapshot: Snapshot, share: Share, but: Request) -> Spend:
     spends = (
         Spend.of(job.epsilon)
         for request, job in approved_on_same_rows(snapshot, share, but)
-        if job.epsilon and budget.charge_of(snapshot.state, request.id) is None
+        if job.epsilon and budget.charge_of(snapshot.state, request.id) in (None, Spend())
     )
     return sum(spends, Spend())
 

@@ -1,6 +1,7 @@
 """Offering a source to the group under a name."""
 
 import contextlib
+import glob
 import hashlib
 import os
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ from hushmine.text import canonical, printable
 
 Source = str | os.PathLike[str]
 _LEVELS_KEPT = 50
+_FILES_MARKED = 500
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ def source_of(snapshot: Snapshot, dataset: str) -> str:
 def _source_marks(place: str, options: ReadOptions) -> tuple[str, ...]:
     """Of the source whatever its password or path, and of a file's bytes wherever they lie."""
     is_url = source_name(place) != place or "://" in place
-    names = [source_name(place) if is_url else os.path.realpath(place)]
+    names = [source_name(place)] if is_url else list(map(os.path.realpath, _paths_at(place)))
     if os.path.isfile(place):  # noqa: PTH113 - a URL is no path
         with Path(place).open("rb") as file:
             names.append(hashlib.file_digest(file, "sha256").hexdigest())
@@ -158,6 +160,12 @@ def _source_marks(place: str, options: ReadOptions) -> tuple[str, ...]:
         parts = [f"part:{digest}:{canonical(part)}" for digest in digests]
         return (*parts, *(budget.PART_OF_SOURCE + digest for digest in digests))
     return tuple(budget.WHOLE_SOURCE + digest for digest in digests)
+
+
+def _paths_at(place: str) -> list[str]:
+    """With the files of a folder or a pattern, any of which could be shared by itself too."""
+    pattern = f"{glob.escape(place)}/**/*.*" if Path(place).is_dir() else place
+    return [place, *sorted(glob.glob(pattern, recursive=True))[:_FILES_MARKED]]  # noqa: PTH207
 
 
 def _enter(snapshot: Snapshot, new: Share, terms: Terms) -> None:

@@ -51,7 +51,8 @@ def disclosure_of(snapshot: Snapshot, request: Request, requester: str) -> Discl
         own["Your data"] = _own_data(share, job)
         own[DIFFERENCES] = exposures.differences(snapshot, share, request)
         if job.is_noisy:
-            coming = policy.coming_spend(snapshot, share, request)
+            approved = policy.approved_on_same_rows(snapshot, share, request)
+            coming = {one.id: other.cap for one, other in approved if other.is_noisy}
             charge = budget.charge_for(snapshot.state, share, job, request.id, coming)
             own[BUDGET] = _budget(snapshot, share, charge)
     sheet = disclosure.sheet(job, len(snapshot.roster.members), who, own)
@@ -72,7 +73,10 @@ def _budget(snapshot: Snapshot, share: Share, charge: budget.Charge) -> list[str
         f"{charge.after:.3g} after it. Past {charge.limit:g}, {past}.",
         charge.meaning,
     ]
-    if not budget.budget_of(snapshot.state, share).covers_all_jobs:
+    held = budget.budget_of(snapshot.state, share)
+    if charge.before > held.spent:
+        lines.append("That counts the jobs that you have approved and that are still to finish.")
+    if not held.covers_all_jobs:
         lines.append(budget.NOT_COVERED)
     return lines
 

@@ -1,5 +1,6 @@
 """Standing approvals. They fail closed: what is not declared safe to vary goes to a person."""
 
+import hashlib
 from collections.abc import Sequence
 
 import msgspec
@@ -22,7 +23,7 @@ def why_a_person_decides(snapshot: Snapshot, share: Share, request: Request) -> 
     job = policy.job_of(request)
     coming = policy.coming_spend(snapshot, share, request)
     if job.is_noisy and not budget.has_room(snapshot.state, share, job, coming):
-        return f"the total would pass epsilon {budget.limit_of(share):g}"
+        return f"the total would pass epsilon {budget.limit_of(snapshot.state, share):g}"
     return None
 
 
@@ -111,7 +112,7 @@ def in_words(snapshot: Snapshot, share: Share) -> str:
         return f"{each}: the standing one is suspended, because {rule.suspended}."
     if rule.roster_head not in (None, snapshot.roster.head):
         return f"{each}: the standing one is for an earlier roster."
-    within = f"while the total stays within epsilon {budget.limit_of(share):g}"
+    within = f"while the total stays within epsilon {budget.limit_of(snapshot.state, share):g}"
     if rule.is_from_first_release:
         return (
             "The standing approval is from release 0.1. It covers the columns, distance, scaling "
@@ -124,12 +125,12 @@ def in_words(snapshot: Snapshot, share: Share) -> str:
 
 
 def choices(job: JobSettings, may_vary: str) -> dict[str, str]:
-    """The settings of one class that are not at their defaults."""
+    """The settings of one class that are not at their defaults, each as a hash of its value."""
     changed = {}
     for one in declared(type(job)):
         value = one.value_in(job)
         if one.setting.may_vary == may_vary and value != one.default:
             if one.setting.names_columns and one.is_repeated:
                 value = sorted(canonical(str(name)) for name in value)
-            changed[one.name] = msgspec.json.encode(value).decode()
+            changed[one.name] = hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:32]
     return changed
