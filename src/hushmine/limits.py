@@ -35,6 +35,7 @@ MAX_FREQUENT_ITEMS = 65_000
 MAX_CANDIDATES = 500_000_000  # Of one length.
 MAX_ITEMSETS = 20_000_000
 MAX_NOISY_CANDIDATES = 2_000_000  # Of all lengths together.
+MAX_NOISY_PAIRS = 12_500_000  # Counted roughly, to choose the candidates.
 MAX_RULES = 10_000_000
 MAX_RULES_TRIED = 500_000_000
 MAX_RESULT_BYTES = 2_000_000_000  # Of the itemsets or rules in a written result.

@@ -59,13 +59,13 @@ def items_of(candidates: Candidates, places: Array) -> Array:
     return np.column_stack([candidates.known.items_of(parents, candidates.known.longest), items])
 
 
-def subsets_of(candidates: Candidates) -> tuple[Array, Array]:
-    """The candidates whose subsets are all known: their last items, and a row of subsets for each.
+def subsets_of(candidates: Candidates, places: Array) -> tuple[Array, Array]:
+    """Of these candidates, those whose subsets are all known: their last items and subsets.
 
     A candidate less its `j`-th item is the `j`-th node of its row.
     """
     known = candidates.known
-    parents, items = candidates.take(np.arange(len(candidates)))
+    parents, items = candidates.take(places)
     if isinstance(candidates, Pairs):
         return items, np.column_stack([items + 1, parents]).astype(np.int32)
     subsets = np.empty((len(items), known.longest + 1), np.int32)

@@ -8,6 +8,7 @@ from hushmine.jobs.itemsets import document
 from hushmine.jobs.itemsets.catalog import HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES
 from hushmine.jobs.itemsets.listed import LISTED_ITEMS
 from hushmine.jobs.itemsets.noisy.answers import CONTRIBUTIONS, TERMS
+from hushmine.jobs.itemsets.noisy.pairs import ROUGH_PAIRS
 from hushmine.jobs.itemsets.noisy.program import mine_with_noise
 from hushmine.jobs.itemsets.noisy.start import NAMES, NOISY_BASKETS
 from hushmine.jobs.itemsets.omissions import OMISSIONS, asked_about, pooled_omissions
@@ -46,6 +47,7 @@ class ItemsetMining(JobKind[ItemsetJob, Itemsets]):
                 *([] if job.items else [NAMES]),
                 *omissions,
                 CONTRIBUTIONS,
+                ROUGH_PAIRS,
                 TERMS,
             ]
         found = [HASH_PREFIXES, ITEM_COUNTS, ITEM_NAMES]

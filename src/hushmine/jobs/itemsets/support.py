@@ -43,10 +43,9 @@ def too_much(what: str) -> InputError:
     return InputError(f"Refused, because {cause}.", public=cause)
 
 
-def too_many_items() -> InputError:
+def too_many_items(most: int = limits.MAX_FREQUENT_ITEMS) -> InputError:
     cause = (
-        f"the support is too low: more than {limits.MAX_FREQUENT_ITEMS:,} items are frequent. "
-        "Raise the minimum support"
+        f"the support is too low: more than {most:,} items are frequent. Raise the minimum support"
     )
     return InputError(f"Refused, because {cause}.", public=cause)
 

@@ -6,6 +6,7 @@ basket down until that length is within the radius.
 """
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
 
@@ -21,13 +22,13 @@ from hushmine.jobs.itemsets.noisy.terms import WHOLE, Terms
 from hushmine.privacy.openings import Opening
 
 MAX_GAIN = 31
-"""With `limits.MAX_NOISY_CANDIDATES` terms in all, a squared length still fits in 62 bits."""
+"""With `limits.MAX_NOISY_CANDIDATES` terms, a squared length still fits in 60 bits."""
 FULL_WEIGHT = 128
 """A basket that is not scaled down has this weight. Others have a whole number under it."""
 UNIT = WHOLE * WHOLE
 """A term of 1 at a gain of 1, as an integer."""
-LENGTHS = UNIT * np.outer(2.0 ** np.arange(16), [1.125, 1.375, 1.625, 1.875]).ravel()
-"""The middle of each bin in the histogram of lengths."""
+LENGTHS = UNIT * np.outer(2.0 ** np.arange(16), [1.25, 1.5, 1.75, 2]).ravel()
+"""The upper end of each bin in the histogram of lengths."""
 TRIM_SHARE = 3
 """One basket moves the trimmed total this many times less far than it moves the terms."""
 
@@ -89,8 +90,8 @@ class Holdings:
         self._baskets = baskets
         self._own = own
         self._dense = is_dense(baskets, own)
-        self._lists: Shard[list[Block]] | None = None
-        self._bits: Shard[list[Block]] | None = None
+        self._lists: Shard[list[ListBlock]] | None = None
+        self._bits: Shard[list[BitBlock]] | None = None
 
     def answer(self, terms: Terms, gains: Array) -> "Answer":
         """`gains` has a whole number from 0 to MAX_GAIN for each term. 0 leaves it out."""
@@ -101,14 +102,21 @@ class Holdings:
         blocks = self._blocks(terms.tree).derive(partial(_with_lengths, walk, squares))
         return Answer(terms, gains, walk, sums, blocks)
 
-    def _blocks(self, tree: Lattice) -> Shard[list[Block]]:
+    def answer_for_all_pairs(self) -> "PairAnswer":
+        return PairAnswer(self._own.frequent, self._listed().derive(_with_pair_lengths))
+
+    def _listed(self) -> Shard[list[ListBlock]]:
+        if self._lists is None:
+            _, ranks, items = self._own
+            self._lists = self._baskets.parts.derive(partial(_as_lists, ranks, items))
+        return self._lists
+
+    def _blocks(self, tree: Lattice) -> Shard[Sequence[Block]]:
         """A tree's items never change, and its pairs only ever become fewer."""
         _, ranks, items = self._own
         all_pairs = tree.longest == 2 and len(tree) == items * (items + 1) // 2
         if tree.longest == 1 or (all_pairs and not self._dense):
-            if self._lists is None:
-                self._lists = self._baskets.parts.derive(partial(_as_lists, ranks, items))
-            return self._lists
+            return self._listed()
         if self._bits is None:
             allowance = row_allowance(self._baskets, self._own)
             as_bits = partial(_as_bits, ranks, tree.up_to(2), self._dense, allowance)
@@ -144,19 +152,55 @@ class Answer(NamedTuple):
         return totals
 
 
-def _as_lists(ranks: Array, items: int, part: BasketPart) -> list[Block]:
+class PairAnswer(NamedTuple):
+    """A basket's vector has a 1 for each pair of items that it holds."""
+
+    items: int
+    blocks: Shard[list[_Measured]]
+
+    def histogram(self) -> Ints:
+        return sum(self.blocks.map(_histogram), np.zeros(len(LENGTHS), np.int64))
+
+    def counts(self, scaling: Scaling) -> Ints:
+        """Of weighted baskets, for each pair."""
+        weighed = self.blocks.map(partial(_weigh_pairs, self.items, scaling))
+        total = next(weighed, None)
+        if total is None:
+            return _weigh_pairs(self.items, scaling, [])
+        return sum(weighed, total)
+
+
+def _as_lists(ranks: Array, items: int, part: BasketPart) -> list[ListBlock]:
     return in_parallel(lambda piece: ListBlock.of(piece, ranks, items), pieces_of(part))
 
 
 def _as_bits(
     ranks: Array, pairs: Lattice, dense: bool, allowance: float, part: BasketPart
-) -> list[Block]:
+) -> list[BitBlock]:
     pieces = pieces_of(part, _DENSE_ENTRIES) if dense else pieces_of(part)
     return in_parallel(lambda piece: BitBlock.of(piece, ranks, pairs, dense, allowance), pieces)
 
 
-def _with_lengths(walk: Walk, squares: Ints, blocks: list[Block]) -> list[_Measured]:
+def _with_lengths(walk: Walk, squares: Ints, blocks: Sequence[Block]) -> list[_Measured]:
     return in_parallel(lambda one: _Measured(one, np.sqrt(one.by_basket(walk, squares))), blocks)
+
+
+def _with_pair_lengths(blocks: list[ListBlock]) -> list[_Measured]:
+    return [_Measured(one, UNIT * np.sqrt(one.pair_counts())) for one in blocks]
+
+
+def _weights(lengths: Array, scaling: Scaling) -> Array:
+    """Rounded down, so that no weight times its length passes FULL_WEIGHT times the radius."""
+    most = float(FULL_WEIGHT * scaling.radius) / np.maximum(lengths, 1)
+    return np.minimum(most, FULL_WEIGHT, out=most).astype(np.int32)
+
+
+def _weigh_pairs(items: int, scaling: Scaling, blocks: list[_Measured]) -> Ints:
+    walk = Walk.of_all_pairs(items)
+    counts = np.zeros(walk.first_child[-1], np.int64)
+    for block, lengths in blocks:
+        block.by_node(walk, _weights(lengths, scaling), counts)
+    return counts[items + 1 :]
 
 
 def _histogram(blocks: list[_Measured]) -> Ints:
@@ -170,8 +214,7 @@ def _weigh(walk: Walk, sums: Ints, scaling: Scaling, blocks: list[_Measured]) ->
     """Each node's count of weighted baskets, and last what was trimmed."""
     counts = np.zeros(len(sums) + 1, np.int64)
     for block, lengths in blocks:
-        limit = float(FULL_WEIGHT * scaling.radius)
-        weights = np.minimum(limit / np.maximum(lengths, 1), FULL_WEIGHT).astype(np.int64)
+        weights = _weights(lengths, scaling)
         block.by_node(walk, weights, counts[:-1])
         if scaling.trim_unit:
             trimmed = (FULL_WEIGHT - weights) * block.by_basket(walk, sums) // scaling.trim_unit

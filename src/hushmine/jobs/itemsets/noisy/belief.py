@@ -21,7 +21,7 @@ _SHORT_LIST = 12
 class Belief:
     def __init__(self, evidence: Evidence, prior: Prior, support: float) -> None:
         self.evidence, self.prior = evidence, prior
-        self.counts, variances = estimates(evidence, prior)
+        self.counts, _, variances = estimates(evidence, prior)
         variances += _OVERFITTED * evidence.variances * ~evidence.unmeasured
         self.errors = count_errors(evidence.terms, variances) + 1e-9
         self.rows = max(float(self.counts[0]), 1)
@@ -52,13 +52,13 @@ class Belief:
 class Estimator:
     """Keeps the prior from one answer to the next, so that each fit goes on from the last."""
 
-    def __init__(self, support: float) -> None:
+    def __init__(self, support: float, is_frozen: bool) -> None:
         self._support = support
         self._latest: Belief | None = None
         self._classes: Classes | None = None
         self._mixtures: list[Floats] = [WIDEST, WIDEST]
         """The number of baskets and the single items are measured well enough to stand alone."""
-        self.is_frozen = False
+        self.is_frozen = is_frozen
 
     def belief(self, evidence: Evidence) -> Belief:
         if self._latest is None or self._latest.evidence is not evidence:

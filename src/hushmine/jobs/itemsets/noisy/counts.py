@@ -4,6 +4,7 @@ Whatever the requester decides, the tree of terms stays closed under subsets, an
 pairs only ever become fewer. The answers' sensitivity rests on that.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ import numpy as np
 from hushmine import limits
 from hushmine.data import Array, Baskets, Floats, Ints
 from hushmine.errors import InputError
-from hushmine.jobs.itemsets.candidates import candidates_above, subsets_of
+from hushmine.jobs.itemsets.candidates import Candidates, Pairs, candidates_above, subsets_of
 from hushmine.jobs.itemsets.counting import OwnItems, item_counts
 from hushmine.jobs.itemsets.hopeless import sure_to_come
 from hushmine.jobs.itemsets.lattice import Lattice
@@ -39,11 +40,12 @@ from hushmine.jobs.itemsets.noisy.decisions import (
 from hushmine.jobs.itemsets.noisy.estimates import SPREADS, Prior, published
 from hushmine.jobs.itemsets.noisy.evidence import Evidence
 from hushmine.jobs.itemsets.noisy.lengths import Lengths
+from hushmine.jobs.itemsets.noisy.pairs import MANY_PAIRS, promising_pairs
 from hushmine.jobs.itemsets.noisy.start import Beginning
 from hushmine.jobs.itemsets.noisy.strategy import Strategy
 from hushmine.jobs.itemsets.noisy.terms import Terms
 from hushmine.jobs.itemsets.settings import ItemsetJob
-from hushmine.jobs.itemsets.support import too_much
+from hushmine.jobs.itemsets.support import too_many_items, too_much
 from hushmine.secure.joint import Joint
 
 T = TypeVar("T")
@@ -62,7 +64,7 @@ class NoisyCounts:
         self._joint = joint
         self._job = job
         self._baskets = baskets
-        self._strategy = Strategy(joint, float(job.min_support))
+        self._strategy = Strategy(joint, float(job.min_support), start.is_ample)
         self._threshold = job.min_support.of(start.rows)
         self._evidence = Evidence.of_rows(start.rows, start.noise, len(start.keys))
         self.own_counts = item_counts(baskets)
@@ -98,12 +100,17 @@ class NoisyCounts:
         room = limits.MAX_NOISY_CANDIDATES - len(terms)
         if self._sure_to_come(lattice, room) > room:
             raise _too_many()
-        batches = candidates_above(lattice, limits.MAX_NOISY_CANDIDATES)
+        if lattice.longest == 1 and math.comb(lattice.items, 2) > limits.MAX_NOISY_PAIRS:
+            raise too_many_items(math.isqrt(2 * limits.MAX_NOISY_PAIRS))
+        batches = candidates_above(
+            lattice, limits.MAX_NOISY_PAIRS if lattice.longest == 1 else room + 1
+        )
         if (candidates := next(batches, None)) is None:
             return False
-        if len(candidates) > room or next(batches, None):
+        places = self._worth_a_term(candidates)
+        if len(places) > room or next(batches, None):
             raise _too_many()
-        items, subsets = subsets_of(candidates)
+        items, subsets = subsets_of(candidates, places)
         if len(items):
             self._evidence = self._evidence.with_terms(terms.with_level(*known, items, subsets))
         return len(items) > 0
@@ -163,6 +170,12 @@ class NoisyCounts:
             describe=partial(self._described, gains),
         )
         self._evidence = evidence.with_answer(gains, scaling, lengths, totals, self._threshold)
+
+    def _worth_a_term(self, candidates: Candidates) -> Ints:
+        is_of_all = candidates.known.items == len(self.keys)
+        if isinstance(candidates, Pairs) and is_of_all and len(candidates) > MANY_PAIRS:
+            return promising_pairs(self._joint, self._holdings, candidates, self._threshold)
+        return np.arange(len(candidates))
 
     def _kept_by(self, question: Question) -> Array:
         terms = self._evidence.terms

@@ -26,6 +26,7 @@ class Prior(NamedTuple):
 
 class Estimates(NamedTuple):
     counts: Floats
+    totals: Floats
     variances: Floats
     """What doubt is left of each term."""
 
@@ -38,17 +39,17 @@ def estimates(evidence: Evidence, prior: Prior) -> Estimates:
         level = terms.tree.level(length)
         columns = (offsets, evidence.variances, scales, totals, variances)
         _shrink(SPREADS, mixture, *(column[level] for column in columns))
-    return Estimates(terms.counts(totals), variances)
+    return Estimates(terms.counts(totals, possible=True), totals, variances)
 
 
 def published(evidence: Evidence, prior: Prior) -> tuple[Floats, Floats]:
     """Counts and their margins. The margins take no credit for what the prior may have gained."""
-    terms, counts = evidence.terms, estimates(evidence, prior).counts
+    terms, (counts, totals, _) = evidence.terms, estimates(evidence, prior)
+    noise, biases = count_errors(terms, evidence.variances, runs=4), terms.counts(evidence.biases)
+    # Keeping a count to what is possible mostly brings it nearer the truth, but not always.
+    margins = np.hypot(Z * np.hypot(noise, biases), counts - terms.counts(totals))
     counts[0] = max(counts[0], 1)
-    errors = np.hypot(
-        count_errors(terms, evidence.variances, runs=4), terms.counts(evidence.biases)
-    )
-    return counts.clip(0, limits.MAX_ROWS), (Z * errors + 0.5).clip(1, limits.MAX_ROWS)
+    return counts.clip(0, limits.MAX_ROWS), (margins + 0.5).clip(1, limits.MAX_ROWS)
 
 
 def fitted_mixtures(evidence: Evidence, classes: Classes, lengths: range) -> list[Floats]:

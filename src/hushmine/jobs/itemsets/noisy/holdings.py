@@ -1,7 +1,8 @@
 """Which baskets hold which itemsets, as a matrix that is multiplied but never written out.
 
 Each kind of block has the same two products, in exact integers. `by_basket` gives each basket the
-sum of the values of the nodes that it holds. `by_node` adds to each node its baskets' weights.
+sum of the values of the nodes that it holds. `by_node` adds to each node its baskets' weights,
+which are 32-bit integers whose total over a block fits one too.
 """
 
 from typing import Any, NamedTuple
@@ -11,12 +12,11 @@ import numpy as np
 from hushmine import lanes
 from hushmine.compute import inlined, kernel
 from hushmine.data import Array, BasketPart, Ints
-from hushmine.jobs.itemsets.bitsets import DenseBlock, Rows, zeroed_lines
+from hushmine.jobs.itemsets.bitsets import DenseBlock, Rows, lines_for, zeroed_lines
 from hushmine.jobs.itemsets.lattice import Lattice
 from hushmine.jobs.itemsets.sparse import SparseBlock
 from hushmine.jobs.itemsets.vectors import LINE_WORDS, intersect
 
-_LINE_BITS = 64 * LINE_WORDS
 _NONE = np.zeros(0, np.int64)
 
 
@@ -39,6 +39,12 @@ class Walk(NamedTuple):
         first_child = tree.first_child[: tree.items + 2]
         return cls(nodes, tree.item[nodes], lengths[:size], wanted[nodes], first_child)
 
+    @classmethod
+    def of_all_pairs(cls, items: int) -> "Walk":
+        """Only for a `ListBlock`, which needs no more than where each item's pairs begin."""
+        first_child = np.cumsum([1, items, *range(items - 1, -1, -1)], dtype=np.int32)
+        return cls(_NONE, _NONE, _NONE, _NONE, first_child)
+
 
 class ListBlock(NamedTuple):
     """For a tree of single items, with all their pairs or none."""
@@ -53,12 +59,16 @@ class ListBlock(NamedTuple):
         ranked = np.empty(part.offsets[-1] - part.offsets[0] + 1, np.uint16)
         return cls(sizes, ranked[: _keep_known(*part, ranks, frequent, sizes, ranked)])
 
+    def pair_counts(self) -> Ints:
+        sizes = self.sizes.astype(np.int64)
+        return sizes * (sizes - 1) // 2
+
     def by_basket(self, walk: Walk, values: Ints) -> Ints:
         sums = np.full(len(self.sizes), values[0])
         _add_listed(*self, walk.first_child, values, sums)
         return sums
 
-    def by_node(self, walk: Walk, weights: Ints, totals: Ints) -> None:
+    def by_node(self, walk: Walk, weights: Array, totals: Ints) -> None:
         totals[0] += weights.sum()
         _weigh_listed(*self, walk.first_child, weights, totals)
 
@@ -88,16 +98,21 @@ class BitBlock(NamedTuple):
         return cls(baskets, source, pairs, block.holders(), block.first_tail)
 
     def by_basket(self, walk: Walk, values: Ints) -> Ints:
-        sums = np.full(self.baskets + _LINE_BITS, values[0])
+        sums = self._for_each_bit(np.int64)
+        sums += values[0]
         self._multiply(walk, values, sums, to_baskets=True)
         return sums[: self.baskets]
 
-    def by_node(self, walk: Walk, weights: Ints, totals: Ints) -> None:
+    def by_node(self, walk: Walk, weights: Array, totals: Ints) -> None:
         totals[0] += weights.sum()
-        padded = np.concatenate([weights, np.zeros(_LINE_BITS, np.int64)])
+        padded = self._for_each_bit(np.int32)
+        padded[: self.baskets] = weights
         self._multiply(walk, totals, padded, to_baskets=False)
 
-    def _multiply(self, walk: Walk, of_nodes: Ints, of_baskets: Ints, *, to_baskets: bool) -> None:
+    def _for_each_bit(self, kind: type[np.integer[Any]]) -> Array:
+        return zeroed_lines(64 * lines_for(self.baskets)).view(kind)
+
+    def _multiply(self, walk: Walk, of_nodes: Ints, of_baskets: Array, *, to_baskets: bool) -> None:
         pairs, rows = self.pairs, self.source
         if isinstance(rows, SparseBlock):
             rows = rows.rows(pairs, np.ones(pairs.items, np.bool_))
@@ -108,7 +123,9 @@ class BitBlock(NamedTuple):
             (self.holders, self.first_holder),
             (walk.nodes, walk.items, walk.lengths, walk.wanted),
             (np.empty(pairs.items, np.int64), stack, stack.view(np.uint16)),
-            zeroed_lines(64 * lines).view(np.int64) if len(self.first_holder) else of_baskets,
+            zeroed_lines(64 * lines).view(of_baskets.dtype)
+            if len(self.first_holder)
+            else of_baskets,
             of_nodes,
             of_baskets,
             to_baskets,
@@ -212,7 +229,7 @@ def _multiply_rows(
         own, bits = holders[:0], 64 * size
         if len(first_holder):
             own = holders[first_holder[root - 1] : first_holder[root]]
-            bits = lanes_for(len(own))
+            bits = _whole_runs(len(own))
             of_bits[0 if to_baskets else len(own) : bits] = 0
         if not to_baskets:
             for bit in range(len(own)):
@@ -235,13 +252,13 @@ def _multiply_rows(
 
 
 @inlined
-def lanes_for(bits: int) -> int:
+def _whole_runs(bits: int) -> int:
     return -(-bits // lanes.WIDTH) * lanes.WIDTH
 
 
 @inlined
 def _add_where_set(flags: Array, at: int, bits: int, value: int, sums: Array) -> None:
-    repeated = lanes.splat(value)
+    repeated = lanes.splat(sums.dtype.type(value))
     for run in range(bits // lanes.WIDTH):
         first = run * lanes.WIDTH
         added = lanes.where_set(flags[np.uint64(at + run)], repeated)
@@ -250,7 +267,7 @@ def _add_where_set(flags: Array, at: int, bits: int, value: int, sums: Array) ->
 
 @inlined
 def _sum_where_set(flags: Array, at: int, bits: int, weights: Array) -> Any:
-    sums = lanes.splat(np.int64(0))
+    sums = lanes.splat(weights.dtype.type(0))
     for run in range(bits // lanes.WIDTH):
         sums += lanes.where_set(flags[np.uint64(at + run)], lanes.load(weights, run * lanes.WIDTH))
     return lanes.total(sums)

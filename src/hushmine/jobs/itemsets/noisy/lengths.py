@@ -12,6 +12,7 @@ from hushmine.privacy.openings import Measurement
 _STANDING_OUT, _STILL_SEEN = 4, 1.2
 _UNSEEN_DECAY = 0.3
 _FORECAST_SPREAD = 0.3
+_END_OVER_MIDDLE = 1.1
 
 
 class Lengths(NamedTuple):
@@ -41,6 +42,8 @@ class Lengths(NamedTuple):
 
     def lost(self, radii: Floats) -> Floats:
         """The share of the terms' mass that scaling down to each radius would trim off."""
-        trimmed = np.maximum(1 - np.divide.outer(radii, LENGTHS), 0)
+        # In a table, all baskets may lie at the very end of one bin.
+        at_end = np.divide.outer(radii, LENGTHS)
+        trimmed = (np.maximum(1 - at_end, 0) + np.maximum(1 - at_end * _END_OVER_MIDDLE, 0)) / 2
         mass = self.baskets * LENGTHS**2
         return np.asarray((trimmed * mass).sum(axis=-1) / mass.sum())

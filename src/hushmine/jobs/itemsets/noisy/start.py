@@ -30,8 +30,11 @@ _NAME_SHARES = 0.01, 0.45, 0.6
 # A name is found half of the time at the bar. These are bars, over the weight of a name that is
 # just frequent: one that misses nothing, one that misses little, and one that is barely of use.
 _SAFE_BAR, _FAIR_BAR, _HIGHEST_BAR = 0.77, 1.45, 1.55
-# How many times an item's noise the threshold must be; and the sampling error, for noise to vanish.
-_LEAST_THRESHOLD, _UNNOTICED = 9, 6
+# In multiples of an item's noise: the least threshold, and the sampling errors beside which the
+# noise is slight, and goes unnoticed.
+_LEAST_THRESHOLD, _SLIGHT, _UNNOTICED = 9, 3, (6, 4.5)
+_MANY_ROWS = 100_000, 500_000  # Few counts are near the threshold in more, so more noise will do.
+_AMPLE_ROWS = 50_000
 _HEADROOM = 1.2
 _WEIGHTS = np.array([0, *(math.isqrt(NAME_UNIT**2 // held) for held in range(1, MOST_NAMES + 1))])
 
@@ -51,6 +54,8 @@ class Beginning(NamedTuple):
     rows: int
     noise: float
     keys: list[str]
+    is_ample: bool
+    """Whether baskets are so many that passes over them cost more than noise does."""
 
 
 class _Size(NamedTuple):
@@ -77,14 +82,15 @@ def begin(joint: Joint, job: ItemsetJob, baskets: Baskets) -> Beginning:
     size = _Size.of(joint.measure(NOISY_BASKETS, None, own, cost=_COUNT_SHARE * accountant.cap))
     start = agree_or_refuse(joint, job, Start, lambda: _start(joint, job, size))
     require(abs(start.rows - size.rows) <= 1)
+    is_ample = size.rows >= _AMPLE_ROWS and _cost_for(joint, job, size, _SLIGHT) <= accountant.cap
     if job.items:
-        return Beginning(start.rows, size.noise, job.item_keys)
+        return Beginning(start.rows, size.noise, job.item_keys, is_ample)
     joint.feedback.progress("Finding the common items")
     weights = name_weights(baskets)
     keys = joint.names(NAMES, baskets.keys, weights, cost=start.name_cost, most=MOST_NAMES)
     if len(keys) > limits.MAX_FREQUENT_ITEMS:
         raise too_many_items()
-    return Beginning(start.rows, size.noise, keys)
+    return Beginning(start.rows, size.noise, keys, is_ample)
 
 
 def own_size(baskets: Baskets) -> Ints:
@@ -102,11 +108,17 @@ def _name_cost(joint: Joint, job: ItemsetJob, size: _Size, bar: float) -> float:
     return 0 if job.items else (joint.name_bar(1, MOST_NAMES) / (bar * weight)) ** 2
 
 
-def _least_epsilon(joint: Joint, job: ItemsetJob, size: _Size) -> float:
-    support, size = float(job.min_support), size.at_worst()
+def _cost_for(joint: Joint, job: ItemsetJob, size: _Size, times: float) -> float:
+    """What it costs to make the sampling error at the threshold so many times an item's noise."""
+    support = float(job.min_support)
     sampling = size.rows * support * max(1 - support, 0.01)
-    for_counts = (_UNNOTICED * joint.noise_at(1)) ** 2 * size.length / sampling
-    needed = max(for_counts, 4 * _name_cost(joint, job, size, _SAFE_BAR))
+    return (times * joint.noise_at(1)) ** 2 * size.length / sampling
+
+
+def _least_epsilon(joint: Joint, job: ItemsetJob, size: _Size) -> float:
+    size = size.at_worst()
+    times = float(np.interp(size.rows, _MANY_ROWS, _UNNOTICED))
+    needed = max(_cost_for(joint, job, size, times), 4 * _name_cost(joint, job, size, _SAFE_BAR))
     return next((epsilon for epsilon in EPSILONS if cost_of(epsilon) >= needed), job.cap)
 
 

@@ -16,18 +16,20 @@ from hushmine.jobs.itemsets.noisy.errors import influences
 from hushmine.jobs.itemsets.noisy.estimates import published
 from hushmine.jobs.itemsets.noisy.evidence import Evidence
 from hushmine.jobs.itemsets.noisy.lengths import Lengths
+from hushmine.jobs.itemsets.noisy.pairs import MANY_PAIRS
 from hushmine.jobs.itemsets.noisy.terms import FULL_SKEW
 from hushmine.secure.joint import Joint
 
 # Shares of what is left of the budget: for single items; and the least and most for a later level.
-_ITEM_SHARE, _LEAST_SHARE, _MOST_FOR_PAIRS, _MOST_SHARE = 0.12, 0.25, 0.4, 0.5
+_ITEM_SHARE, _LEAST_SHARE, _MOST_FOR_PAIRS, _MOST_SHARE = 0.12, 0.2, 0.4, 0.5
 _FIRST_ROUND = 0.45
 _HISTOGRAM_SHARE = 0.08
+_NO_COST = 1e-9  # Of a question that asks for nothing, and so is never charged.
 # In errors from the threshold: a count that is asked about no more, and one that has no supersets.
 _HOPELESS, _UNLIKELY = -2.5, -1.0
 # The weight of a count that is surely frequent, beside 1 for a count at the threshold.
 _SURE_WEIGHT = 0.05
-# Bias adds up over a count's subsets, where noise partly cancels.
+# Bias adds up over a count's subsets, where noise partly cancels. So it weighs more with length.
 _BIAS_WEIGHT = 3
 _RADII = UNIT * 2.0 ** np.arange(-2, 12, 1 / 16)
 # The expected F-score that a job needs to go on, to give its result, and to be advised.
@@ -35,10 +37,12 @@ _SCORE_TO_GO_ON, _SCORE_TO_FINISH, _SCORE_TO_ADVISE = 0.55, 0.8, 0.86
 
 
 class Strategy:
-    def __init__(self, joint: Joint, support: float) -> None:
+    def __init__(self, joint: Joint, support: float, is_ample: bool) -> None:
         self._joint = joint
         self._support = support
-        self._estimator = Estimator(support)
+        self._is_ample = is_ample
+        """Then each level is asked about once, nothing trimmed is measured, and no model fitted."""
+        self._estimator = Estimator(support, is_frozen=is_ample)
         self._second_cost = 0.0
         self._masses = np.zeros(0)
         """Of the terms in the latest question."""
@@ -55,9 +59,13 @@ class Strategy:
             newest, before = (frequent[tree.level(tree.longest - back)].sum() for back in (0, 1))
             most = _MOST_FOR_PAIRS if tree.longest == 2 else _MOST_SHARE
             share = min(max(1 - int(newest) / max(int(before), 1), _LEAST_SHARE), most)
+            # But not much on a level that is a small part of the whole.
+            part = int(evidence.unmeasured.sum()) / max(int(frequent.sum()), 1)
+            share *= min(4 * part, 1) ** 0.4
         cost = share * self._joint.accountant.left
-        self._second_cost = (1 - _FIRST_ROUND) * cost
-        return self._question(belief, evidence.unmeasured.astype(float), _FIRST_ROUND * cost)
+        first = cost if self._is_ample and tree.longest != 2 else _FIRST_ROUND * cost
+        self._second_cost = cost - first
+        return self._question(belief, evidence.unmeasured.astype(float), first)
 
     def doubtful(self, evidence: Evidence, share: float | None = None) -> Question:
         """Ask again for the terms of any length that counts near the threshold depend on.
@@ -65,15 +73,21 @@ class Strategy:
         It spends this share of the whole budget's rest, or else the rest of the level's.
         """
         belief, terms = self._estimator.belief(evidence), evidence.terms
-        hopeful = belief.distances > _HOPELESS
-        weights = np.zeros(len(terms))
-        near = belief.distances[hopeful]
-        weights[hopeful] = np.maximum(np.exp(-0.3 * near**2), _SURE_WEIGHT * (near > 0))
+        cost = self._second_cost if share is None else share * self._joint.accountant.left
+        hopeful, weights = belief.distances > _HOPELESS, np.zeros(len(terms))
         kept = None
         if self._estimator.is_frozen:
-            kept = hopeful
+            kept = hopeful.copy()
             kept[: terms.newest.start + 1] = True
-        cost = self._second_cost if share is None else share * self._joint.accountant.left
+        is_spared = self._is_ample and share is not None and share < 1
+        if is_spared or not cost:
+            return self._question(belief, weights, _NO_COST, kept)
+        near = belief.distances[hopeful]
+        nearness = np.exp(-0.3 * near**2)
+        if self._is_ample:
+            weights[hopeful] = nearness * (near < -_HOPELESS)
+        else:
+            weights[hopeful] = np.maximum(nearness, _SURE_WEIGHT * (near > 0))
         return self._question(belief, influences(terms, weights), cost, kept)
 
     def scaling(self, evidence: Evidence, gains: Array, lengths: Lengths, cost: float) -> Scaling:
@@ -82,17 +96,16 @@ class Strategy:
         sizes = self._masses * gains
         sample = np.sort(sizes[:: 1 + len(sizes) // 2000])
         large = sample[int(0.85 * len(sample))]
+        bias_weight = _BIAS_WEIGHT * math.sqrt(max(evidence.terms.tree.longest / 2, 1))
         radii = int(gains.max()) * _RADII
         noise = self._joint.noise_at(cost) * radii / UNIT
-        radius = float(
-            radii[np.argmin(np.hypot(noise, _BIAS_WEIGHT * large * lengths.lost(radii)))]
-        )
+        radius = float(radii[np.argmin(np.hypot(noise, bias_weight * large * lengths.lost(radii)))])
         filled = (sizes * gains).sum() / (radius / UNIT) ** 2 / max(evidence.totals[0], 1)
         self._filled = min(max(filled, 0.15), 1)
         # Three times the squared radius covers what is trimmed off all but the longest baskets.
         most_trimmed = 3 * FULL_SKEW * radius / UNIT * self._masses.sum() / sizes.sum()
         trim_unit = TRIM_SHARE * most_trimmed * 2 ** Scaling(int(radius), 0).dropped_bits
-        return Scaling(int(radius), math.ceil(trim_unit))
+        return Scaling(int(radius), 0 if self._is_ample else math.ceil(trim_unit))
 
     def items(self, evidence: Evidence) -> Likely:
         """The items that may be frequent, rarest first."""
@@ -104,7 +117,10 @@ class Strategy:
         belief = self._estimator.belief(evidence)
         if evidence.terms.tree.longest > 1 and (refusal := self._refusal(belief, _SCORE_TO_GO_ON)):
             return refusal
-        return _likely(belief, np.flatnonzero(belief.distances[1:] > _UNLIKELY) + 1)
+        least = _HOPELESS if self._is_ample else _UNLIKELY
+        if math.comb(evidence.terms.tree.items, 2) > MANY_PAIRS and evidence.terms.tree.longest < 2:
+            least = -math.inf  # The rough count of pairs takes all items.
+        return _likely(belief, np.flatnonzero(belief.distances[1:] > least) + 1)
 
     def final(self, evidence: Evidence) -> Final | TooNoisy:
         belief = self._estimator.belief(evidence)

@@ -92,10 +92,10 @@ class Terms:
         _totals(self.corners, self.shares, counts, totals)
         return totals
 
-    def counts(self, totals: Floats) -> Floats:
-        """The inverse of `totals`."""
+    def counts(self, totals: Floats, *, possible: bool = False) -> Floats:
+        """The inverse of `totals`; or with each count kept to what its corners make `possible`."""
         counts = np.zeros(len(self))
-        _counts(self.corners, self.shares, totals, counts)
+        _counts(self.corners, self.shares, totals, possible, counts)
         return counts
 
     def masses(self, counts: Floats, least: float = 0) -> Floats:
@@ -117,6 +117,18 @@ def _share(part: int, whole: int) -> int:
     return min((part * WHOLE + whole // 2) // whole, WHOLE)
 
 
+@inlined
+def _mass(whole: int, a: int, b: int, slack_a: int, slack_b: int) -> int:
+    """In 2^-24ths of a basket, if so many more baskets than counted lack each item."""
+    lack_a, lack_b = (
+        min(max(whole - a + slack_a, 0), whole),
+        min(max(whole - b + slack_b, 0), whole),
+    )
+    of_a = ((a << 24) // whole) * ((lack_a << 24) // whole) >> 24
+    of_b = ((b << 24) // whole) * ((lack_b << 24) // whole) >> 24
+    return (whole * of_a >> 12) * (of_b >> 8) >> 4
+
+
 @kernel
 def _choose(
     count: Array,
@@ -129,26 +141,27 @@ def _choose(
     shares: Array,
     usual: Array,
 ) -> None:
-    """For each candidate, the two items whose term should have the least mass."""
+    """For each candidate, the two items whose term should have the least mass.
+
+    A choice gives way only to one that is clearly better. Otherwise noise would choose, and would
+    choose subsets whose counts are too high, an error that adds up from each length to the next.
+    """
     for candidate in range(len(subsets)):
-        least = -1
+        to_beat = -1
         for second in range(1, subsets.shape[1]):
             with_a = subsets[candidate, second]
             for first in range(second):
                 with_b, rest = subsets[candidate, first], links[starts[with_a] + first]
                 whole = max(count[rest], 1)
                 a, b = min(count[with_a], whole), min(count[with_b], whole)
-                lack_a = min(whole - a + errors[with_a] + 1, whole)
-                lack_b = min(whole - b + errors[with_b] + 1, whole)
-                # In 2^-24ths of a basket.
-                mass = whole * (((a << 24) // whole) * ((lack_a << 24) // whole) >> 24) >> 12
-                mass = mass * (((b << 24) // whole) * ((lack_b << 24) // whole) >> 32) >> 4
-                if least < 0 or mass < least:
-                    least = mass
+                slack_a, slack_b = errors[with_a] + 1, errors[with_b] + 1
+                mass = _mass(whole, a, b, slack_a, slack_b)
+                if to_beat < 0 or mass < to_beat:
+                    to_beat = _mass(whole, a, b, -slack_a, -slack_b) // 8 * 7
                     corners[candidate, 0] = nodes[rest]
                     corners[candidate, 1], corners[candidate, 2] = nodes[with_a], nodes[with_b]
                     shares[candidate, 0], shares[candidate, 1] = _share(a, whole), _share(b, whole)
-        usual[candidate] = least * 2.0**-24 + 0.01
+                    usual[candidate] = mass * 2.0**-24 + 0.01
 
 
 @kernel
@@ -160,11 +173,13 @@ def _totals(corners: Array, shares: Array, counts: Array, totals: Array) -> None
 
 
 @kernel
-def _counts(corners: Array, shares: Array, totals: Array, counts: Array) -> None:
+def _counts(corners: Array, shares: Array, totals: Array, possible: bool, counts: Array) -> None:
     for node in range(len(totals)):
         on_rest, on_a, on_b = factors(shares, node)
         rest, a, b = counts[corners[node, 0]], counts[corners[node, 1]], counts[corners[node, 2]]
         counts[node] = totals[node] - on_rest * rest - on_a * a - on_b * b
+        if possible and corners[node, 1] != node:
+            counts[node] = min(max(counts[node], a + b - rest), a, b)
 
 
 @kernel
