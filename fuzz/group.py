@@ -26,9 +26,9 @@ if __name__ == "__main__":
 
 from hushmine.errors import HushmineError, InputError
 from hushmine.group import inbox, letters, recaps, transitions
-from hushmine.group.client import greeting
 from hushmine.group.consent.shares import Rule, Share
 from hushmine.group.membership import codes
+from hushmine.group.relay_login import greeting
 from hushmine.group.running import status
 from hushmine.group.storage.identity import Identity
 from hushmine.group.storage.state import Membership, State, Unsigned
@@ -177,7 +177,8 @@ def letters_(data):
         status.describe(snapshot, tracked)
         assert tracked.stage != "running"
     # Only this member can make its checkpoint, and only all members a result's signatures.
-    assert state.checkpoint_serial == 0 and _SIGNED_ID in state.unsigned
+    assert state.checkpoint_serial == 0
+    assert not any(b'"event":"result"' in line for line in snapshot.new_lines)
     recaps.with_recap(snapshot, state.offers[NORTH.key])
     # What cannot be read back would lock the member out of its own state.
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(state), type=State) == state

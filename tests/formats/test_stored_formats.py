@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from hushmine.group import letters
-from hushmine.group.member import Member
+from hushmine.group import Member, inbox, letters, transitions
 from hushmine.group.membership import codes
 from hushmine.group.running.attestation import verify
 from hushmine.jobs.documents import read_result
@@ -78,3 +77,31 @@ def test_relay_data_with_a_letter_and_an_invitation(samples):
     sender, request = letters.unseal(waiting.letter, south.identity, roster)
     assert (sender.name, request.id) == ("north", EXPECTED["request"])
     assert roster.check_invitation(entry_pass.invitation).name == "east"
+
+
+def test_a_request_that_was_open_ends_with_the_reason(samples, monkeypatch):
+    south = Member.open(EXPECTED["passphrase"], samples / "south").store
+    with contextlib.closing(RelayStore(samples / "relay")) as relay, south.change() as snapshot:
+        (waiting,) = relay.waiting(snapshot.roster.group_id, 1)
+        made = letters.unseal(waiting.letter, south.identity, snapshot.roster)[1].made
+        monkeypatch.setattr(transitions, "now", lambda: made)
+        inbox.read(snapshot, waiting.letter)
+    assert "north must upgrade" in south.read().state.requests[EXPECTED["request"]].error
+
+
+def test_the_state_is_written_in_the_new_format_with_nothing_lost(samples):
+    north = Member.open(EXPECTED["passphrase"], samples / "north").store
+    before = north.read().state
+    with north.change() as snapshot:
+        snapshot.state.roster_seen += 1
+    assert json.loads((samples / "north/state.json").read_text())["version"] == 2
+    before.roster_seen += 1
+    assert north.read().state == before and before.exposures and before.shares
+
+
+def test_a_job_that_was_running_at_the_upgrade_is_entered_as_opened(samples):
+    north = Member.open(EXPECTED["passphrase"], samples / "north")
+    with north.store.change() as snapshot:
+        tracked = snapshot.state.requests[EXPECTED["request"]]
+        tracked.stage, tracked.taken = "running", True
+    assert [one.event for one in north.ledger()[EXPECTED["ledger"] :]] == ["opened", "end"]

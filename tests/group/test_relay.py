@@ -20,9 +20,10 @@ from websockets.sync.client import connect
 
 from hushmine import limits
 from hushmine.errors import LostError, RefusedError
-from hushmine.group.client import RelayClient, greeting
+from hushmine.group.client import RelayClient
 from hushmine.group.member import Member
 from hushmine.group.membership.codes import parse_code
+from hushmine.group.relay_login import greeting
 from hushmine.group.storage.identity import Identity
 from hushmine.net import connection, liveness, wire
 from hushmine.net import relay as server

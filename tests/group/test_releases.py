@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -11,7 +12,6 @@ import pytest
 from hushmine.errors import RefusedError
 from hushmine.group import Member, inbox, letters
 from tests.group.sites import (
-    BOUND_TO_PARENT,
     CLUSTERS,
     PASSPHRASE,
     WILLING,
@@ -42,7 +42,7 @@ def test_a_member_of_the_first_release_is_named_and_runs_jobs_once_upgraded(
 ):
     def old(*arguments):
         settings = environment(PYTHONPATH=str(old_source), HUSHMINE_HOME=str(tmp_path / "west"))
-        command = [BOUND_TO_PARENT[0], "-m", "hushmine", *map(str, arguments)]
+        command = [sys.executable, "-m", "hushmine", *map(str, arguments)]
         return subprocess.run(command, env=settings, capture_output=True, text=True, timeout=200)
 
     with Group(tmp_path, relay.url, names=("north", "south")) as group:
@@ -86,3 +86,27 @@ def test_a_member_that_meets_a_later_release_says_that_it_must_upgrade_itself(gr
         )
     said = until(lambda: south.member.request(later.id).status)
     assert "south must upgrade hushmine to the release that north runs" in said
+
+
+def test_jobs_run_through_a_relay_of_the_first_release(old_source, tmp_path, at):
+    command = [
+        sys.executable,
+        "-m",
+        "hushmine",
+        "relay",
+        "--port",
+        "0",
+        "--data",
+        tmp_path / "relay",
+    ]
+    settings = environment(PYTHONPATH=str(old_source))
+    with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as relay:
+        try:
+            with Group(tmp_path, relay.stdout.readline().split()[-1], share=WILLING) as group:
+                north, *others = group
+                group.serve_here(*others)
+                assert pooled(north.run()) == pooled(group.rehearsal("patients"))
+                assert "relay runs an older release" in at(north, "invitations").err
+                assert at(north, "doctor").status == 0
+        finally:
+            relay.kill()

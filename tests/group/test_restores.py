@@ -295,6 +295,9 @@ def test_a_member_that_cannot_save_its_result_does_not_sign(willing, monkeypatch
     with pytest.raises(InputError, match="west stopped the job"):
         north.run()
     assert not any(site.member.results() for site in willing)
+    # The others have signed. They learn that west never did, and clear their drafts away.
+    until(lambda: not north.member.results() and not list(north.home.rglob("draft-*")))
+    assert not list(north.home.rglob("labels.csv"))
 
 
 def test_results_shows_nothing_that_was_altered_or_swapped(willing, at):

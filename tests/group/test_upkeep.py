@@ -6,13 +6,10 @@ import sqlite3
 import time
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 
-from hushmine.errors import LostError, RefusedError
+from hushmine.errors import RefusedError
 from hushmine.group import Member, doctor
-from hushmine.net import wire
-from tests.group.middlemen import Meddler
 from tests.group.sites import PASSPHRASE, WILLING, Group, Relay, until
 
 
@@ -87,18 +84,6 @@ def test_a_restored_relay_does_not_revive_a_withdrawn_invitation(own_relay, tmp_
             north.trust()
         with pytest.raises(RefusedError, match="withdrawn"):
             Member.join(PASSPHRASE, late, tmp_path / "late")
-
-
-def test_an_older_relay_is_named_as_the_one_to_upgrade(relay, tmp_path):
-    def as_of_old(message):
-        greeting = message.startswith(wire.Challenge(1, bytes(32)).encoded()[:16])
-        said = greeting and msgspec.msgpack.decode(message, type=wire.Challenge)
-        return [wire.Challenge(1, said.nonce).encoded() if said else message]
-
-    with Meddler(relay.port) as old, Group(tmp_path, old.url, names=["north"]) as group:
-        old.meddle = as_of_old
-        with pytest.raises(LostError, match="relay runs an older release"):
-            group.sites[0].member.invitations()
 
 
 def test_remove_refuses_a_name_that_has_passed_to_another_member(group, tmp_path):

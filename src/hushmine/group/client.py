@@ -1,61 +1,29 @@
 """A member online. One thread applies what the relay brings, and posts the outbox."""
 
 import contextlib
-import os
 import queue
 import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeVar
-
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from typing import Self, TypeVar
 
 from hushmine import limits
 from hushmine.errors import HushmineError, InputError, LostError, ProtocolError, local_failure
 from hushmine.group import inbox, letters, recaps, transitions
 from hushmine.group.membership import roster_changes
+from hushmine.group.relay_login import ANSWER_SECONDS, greeting, relay_url
 from hushmine.group.storage.state import Outgoing
 from hushmine.group.storage.store import Snapshot, Store, now
 from hushmine.net import wire
 from hushmine.net.connection import Connection, Event, refused
 from hushmine.net.relay_link import RelayLink
-from hushmine.net.signatures import public_bytes, sign
 
 T = TypeVar("T")
 
-ANSWER_SECONDS = 15.0
 # Letters and the relay's news are acted on at once. This is for expiry, and for retries.
 _REVIEW_SECONDS = 1.0
 _MAX_BATCH = 64
-
-
-def greeting(
-    key: Ed25519PrivateKey, group_id: bytes, roster: wire.Entries = (), *, serving: bool = False
-) -> Callable[[bytes], wire.Hello]:
-    def greet(nonce: bytes) -> wire.Hello:
-        signature = sign(key, wire.LOGIN, nonce + group_id)
-        return wire.Hello(group_id, public_bytes(key), signature, roster, serving)
-
-    return greet
-
-
-def relay_url(stored: str) -> str:
-    return os.environ.get("HUSHMINE_RELAY") or stored
-
-
-def expect(connection: Connection, kind: Any, stale_before: int = 0) -> Any:
-    """The next message of this kind, on a connection that no `RelayClient` reads."""
-    with contextlib.suppress(queue.Empty):
-        for _ in range(limits.MAX_ROSTER_ENTRIES):
-            event = connection.events.get(timeout=ANSWER_SECONDS)
-            if isinstance(event, kind):
-                return event
-            if isinstance(event, LostError):
-                raise event
-            if isinstance(event, wire.Refusal) and event.ticket not in range(stale_before):
-                raise refused(event)
-    raise LostError("The relay does not answer.")
 
 
 def _gone_offline() -> LostError:

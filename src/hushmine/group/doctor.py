@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from hushmine import limits
 from hushmine.errors import HushmineError, InputError, RefusedError
 from hushmine.group import offers, releases, source_checks
-from hushmine.group.client import RelayClient, relay_url
+from hushmine.group.client import RelayClient
+from hushmine.group.relay_login import relay_url
 from hushmine.group.storage.store import Snapshot, Store
 from hushmine.group.transitions import CLOCK_SLACK_SECONDS
 from hushmine.net import wire

@@ -116,6 +116,7 @@ class Signatures(msgspec.Struct, frozen=True, tag=True):
 
     id: Id
     signatures: Annotated[list[Signature], msgspec.Meta(max_length=limits.MAX_MEMBERS)]
+    """Empty if the sender never signed, so that nobody can have them all."""
 
 
 class Recap(msgspec.Struct, frozen=True, kw_only=True):

@@ -11,7 +11,6 @@ import msgspec
 
 from hushmine.group import letters, transitions
 from hushmine.group.running import checkpoints, signing
-from hushmine.group.storage import archive
 from hushmine.group.storage.state import TrackedRequest
 from hushmine.group.storage.store import Snapshot
 from hushmine.net.roster import Enrolled
@@ -112,9 +111,7 @@ def _lacking(snapshot: Snapshot, sender: Enrolled, recap: letters.Recap) -> list
             lacking.append(letters.ending(request_id, "refused the job", "it has run already"))
         elif tracked and tracked.own_ending:
             lacking.append(tracked.own_ending)
-    for request_id in recap.unsigned:
-        if signatures := archive.signatures(snapshot.store.folder, request_id):
-            lacking.append(letters.Signatures(request_id, signatures))
+    lacking += filter(None, (signing.answer(snapshot, job_id) for job_id in recap.unsigned))
     return lacking
 
 

@@ -158,7 +158,9 @@ def review(snapshot: Snapshot, *, may_approve: bool = True) -> None:
     state = snapshot.state
     for request_id, tracked in list(state.requests.items()):
         is_expired = tracked.request.expires < now()
-        if tracked.may_open and _is_abandoned(snapshot, tracked):
+        # Release 0.1 did not record the moment from which a running job may open figures.
+        ran_before = tracked.stage == "running" and tracked.request.protocol < letters.PROTOCOL
+        if (tracked.may_open or ran_before) and _is_abandoned(snapshot, tracked):
             tracked.may_open = False
             text = "The job was cut short here. Anything on its sheet may have been opened."
             snapshot.log("opened", text, request_id)

@@ -4,9 +4,10 @@ import secrets
 
 from hushmine import limits
 from hushmine.errors import InputError, LostError, ProtocolError, RefusedError
-from hushmine.group.client import RelayClient, expect, greeting, relay_url
+from hushmine.group.client import RelayClient
 from hushmine.group.membership import roster_changes
 from hushmine.group.membership.codes import Code, inviter_mark
+from hushmine.group.relay_login import expect, greeting, relay_url
 from hushmine.group.storage import identity
 from hushmine.group.storage.state import Membership, State
 from hushmine.group.storage.store import Snapshot, Store, now

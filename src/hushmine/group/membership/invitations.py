@@ -7,8 +7,9 @@ from datetime import datetime
 
 from hushmine import limits
 from hushmine.errors import HushmineError, InputError, LostError
-from hushmine.group.client import RelayClient, relay_url
+from hushmine.group.client import RelayClient
 from hushmine.group.membership.codes import SECRET_BYTES, Code, inviter_mark
+from hushmine.group.relay_login import relay_url
 from hushmine.group.storage import identity
 from hushmine.group.storage.store import moment, now
 from hushmine.net import roster as rosters

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from hushmine.group.client import relay_url
 from hushmine.group.offers import has_confirmed
+from hushmine.group.relay_login import relay_url
 from hushmine.group.storage.store import Snapshot, moment
 from hushmine.net.signatures import fingerprint
 

@@ -7,8 +7,8 @@ removes again whoever its own side had removed. Then a person confirms the roste
 from dataclasses import dataclass
 
 from hushmine.errors import ProtocolError
-from hushmine.group.client import expect, greeting, relay_url
 from hushmine.group.membership import roster_changes
+from hushmine.group.relay_login import expect, greeting, relay_url
 from hushmine.group.storage.store import Snapshot, Store
 from hushmine.net import wire
 from hushmine.net.connection import Connection

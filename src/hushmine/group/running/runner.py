@@ -169,8 +169,8 @@ class JobRunner:
 
     def _record_openings(self, snapshot: Snapshot) -> None:
         """To be called once the job can open no more."""
-        tracked = snapshot.state.requests[self._id]
-        if not tracked.may_open:
+        tracked = snapshot.state.requests.get(self._id)
+        if not (tracked and tracked.may_open):
             return
         tracked.may_open = False
         opened = dict(self._joint.opened) if self._joint else {}

@@ -38,8 +38,21 @@ def missed(snapshot: Snapshot) -> list[str]:
     return [one for one in snapshot.state.unsigned if job_folders.is_abandoned(folder, one)]
 
 
+def answer(snapshot: Snapshot, job_id: str) -> letters.Signatures | None:
+    """For a member that has missed this job's signatures; None if nothing is known of them."""
+    folder, tracked = snapshot.store.folder, snapshot.state.requests.get(job_id)
+    signatures = archive.signatures(folder, job_id)
+    is_over = tracked and tracked.stage == "ended" and job_folders.is_abandoned(folder, job_id)
+    if signatures or (is_over and job_id not in snapshot.state.unsigned):
+        return letters.Signatures(job_id, signatures)
+    return None
+
+
 def complete_missed(snapshot: Snapshot, letter: letters.Signatures, sender: str) -> None:
     if letter.id not in missed(snapshot):
+        return
+    if not letter.signatures:
+        give_up(snapshot, letter.id)
         return
     awaited = snapshot.state.unsigned[letter.id]
     if len(letter.signatures) != len(awaited.signers) or not all(

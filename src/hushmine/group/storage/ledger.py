@@ -23,7 +23,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     at: datetime
     event: str
     """roster, invitation, trust, key, share, unshare, request, approval, start, opened,
-    result or end."""
+    budget, result, end, restore, relay or passphrase."""
     request: str | None
     text: str
     details: dict[str, Any]
