@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmine.compute import inlined, kernel, over_spans, read_only
+from hushmine.compute import over_spans, read_only
 from hushmine.data import Array, Floats, Ints, Shard, Table
+from hushmine.jobs.describe import kernels
 
-_ROWS_PER_BLOCK = 512
-_LOW_BITS = 26
 EXACT_FRACTION = 1074
 """So many bits after the point hold any float."""
 
@@ -115,7 +114,9 @@ def _arranged(
     present = np.zeros((groups + 1, len(numbers)), np.int64)
 
     def arrange(first: int, last: int) -> None:
-        _scatter(rows, numbers[first:last].copy(), of_row, starts[:-1].copy(), values[first:last])
+        kernels.scatter(
+            rows, numbers[first:last].copy(), of_row, starts[:-1].copy(), values[first:last]
+        )
         for at in np.flatnonzero(np.diff(starts)):
             stretches = values[first:last, starts[at] : starts[at + 1]]
             stretches.sort(axis=1)
@@ -125,7 +126,7 @@ def _arranged(
     over_spans(lambda a, b: arrange(8 * a, 8 * b), -(-len(numbers) // 8), 64 * len(rows))
     levels = np.zeros((groups + 1, sizes.sum()), np.int64)
     if len(categories):
-        _count_levels(rows, categories.copy(), sizes.copy(), of_row, levels)
+        kernels.count_levels(rows, categories.copy(), sizes.copy(), of_row, levels)
     return _Part(values, starts, present, levels)
 
 
@@ -142,13 +143,13 @@ def _stretches(part: _Part, line: int | None, column: int) -> list[Floats]:
 
 def _below(edges: Floats, by_group: bool, part: _Part) -> Ints:
     counts = np.zeros(edges.shape, np.int64)
-    _add_below(*part.for_kernels(), edges, by_group, counts)
+    kernels.add_below(*part.for_kernels(), edges, by_group, counts)
     return counts
 
 
 def _clipped(bounds: Floats, unit: int, by_group: bool, part: _Part) -> Ints:
     sums = np.zeros(bounds.shape, np.int64)
-    add = partial(_add_clipped, *part.for_kernels(), bounds, unit, by_group, sums)
+    add = partial(kernels.add_clipped, *part.for_kernels(), bounds, unit, by_group, sums)
     over_spans(add, len(part.values), 4 * part.values.shape[1])
     return sums
 
@@ -160,116 +161,10 @@ def _exact(origins: Floats, squared: bool, part: _Part) -> Array:
         for line, column in np.argwhere(~np.isnan(origins[:, first:last])) + np.array([0, first]):
             digits = np.zeros((2048, 2), np.int64)
             for values in _stretches(part, line - 1 if line else None, column):
-                _add_by_exponent(read_only(values), origins[line, column], squared, digits)
+                kernels.add_by_exponent(read_only(values), origins[line, column], squared, digits)
             used = np.flatnonzero(digits[:, 0] | digits[:, 1])
             for exponent, (high, low) in zip(used.tolist(), digits[used].tolist(), strict=True):
-                sums[line, column] += ((high << _LOW_BITS) + low) << max(exponent - 1, 0)
+                sums[line, column] += ((high << kernels.LOW_BITS) + low) << max(exponent - 1, 0)
 
     over_spans(add_columns, len(part.values), 8 * part.values.shape[1])
     return sums
-
-
-@kernel
-def _scatter(rows: Floats, places: Ints, groups: Array, cursors: Ints, values: Floats) -> None:
-    targets = np.empty(_ROWS_PER_BLOCK, np.uint64)
-    for first in range(0, len(rows), _ROWS_PER_BLOCK):
-        block = rows[first : first + _ROWS_PER_BLOCK]
-        for row in range(len(block)):
-            targets[row] = cursors[groups[first + row]]
-            cursors[groups[first + row]] += 1
-        for column in range(len(places)):
-            line, source = values[column], block[:, places[column]]
-            for row in range(len(block)):
-                line[targets[row]] = source[row]
-
-
-@kernel
-def _count_levels(rows: Floats, places: Ints, sizes: Ints, groups: Array, counts: Ints) -> None:
-    for row in range(len(rows)):
-        at = 0
-        for column in range(len(places)):
-            value = rows[row, places[column]]
-            if 0 <= value < sizes[column]:
-                counts[groups[row], at + int(value)] += 1
-            at += sizes[column]
-
-
-@kernel
-def _add_below(
-    values: Floats, starts: Ints, present: Ints, edges: Floats, by_group: bool, counts: Ints
-) -> None:
-    for group in range(len(present) - by_group):
-        line = group * by_group
-        for column in range(len(values)):
-            stretch = values[column, starts[group] : starts[group] + present[group, column]]
-            for at in range(edges.shape[2] if len(stretch) else 0):
-                edge = edges[line, column, at]
-                low = len(stretch) if stretch[-1] < edge else 0
-                high = len(stretch) if stretch[0] < edge else 0
-                while low < high:
-                    middle = (low + high) >> 1
-                    if stretch[middle] < edge:
-                        low = middle + 1
-                    else:
-                        high = middle
-                counts[line, column, at] += low
-
-
-@kernel
-def _add_clipped(
-    values: Floats,
-    starts: Ints,
-    present: Ints,
-    bounds: Floats,
-    unit: int,
-    by_group: bool,
-    sums: Ints,
-    first: int,
-    last: int,
-) -> None:
-    for group in range(len(present) - by_group):
-        line = group * by_group
-        for column in range(first, last):
-            low, high = bounds[line, column, 0], bounds[line, column, 1]
-            stretch = values[column, starts[group] : starts[group] + present[group, column]]
-            shrink, linear, square = 2 / (high - low), np.int64(0), np.int64(0)
-            for at in range(len(stretch)):
-                z = (stretch[at] - low) * shrink - 1
-                z = z if z > -1 else -1.0
-                z = z if z < 1 else 1.0
-                linear += np.int32(np.rint(unit * z))
-                square += np.int32(np.rint(unit * (2 * z * z - 1)))
-            sums[line, column, 0] += linear
-            sums[line, column, 1] += square
-
-
-@inlined
-def _term_bits(value: float, origin: float, squared: bool) -> np.int64:
-    term = value - origin
-    return np.float64(term * term if squared else term).view(np.int64)
-
-
-@kernel
-def _add_by_exponent(values: Floats, origin: float, squared: bool, digits: Ints) -> None:
-    """Each term's digits join those of equal weight. Sorted values have long runs of one weight."""
-    start = 0
-    while start < len(values):
-        weight, is_below = _term_bits(values[start], origin, squared) >> 52, values[start] < origin
-        # Zeros of either sign sort as equals, so the least weight has no runs.
-        stop, past = start + 1, len(values) if weight & 2047 else start
-        while stop < past:
-            middle = (stop + past) >> 1
-            is_alike = _term_bits(values[middle], origin, squared) >> 52 == weight
-            if is_alike and (values[middle] < origin) == is_below:
-                stop = middle + 1
-            else:
-                past = middle
-        run, high, low = values[start:stop], np.int64(0), np.int64(0)
-        for at in range(len(run)):
-            bits = _term_bits(run[at], origin, squared)
-            high += (bits & (2**52 - 1)) >> _LOW_BITS
-            low += bits & (2**_LOW_BITS - 1)
-        high += (len(run) << (52 - _LOW_BITS)) * (weight & 2047 != 0)
-        digits[weight & 2047, 0] += -high if weight < 0 else high
-        digits[weight & 2047, 1] += -low if weight < 0 else low
-        start = stop

@@ -64,14 +64,8 @@ def _noisily(
     table = _with_pooled_levels(joint, job, table, group, noisy.levels_cost(joint, job), name_key)
     joint.feedback.progress("Counting")
     cells = Cells.of(table, job.numbers, job.categories, group)
-    counts = noisy_counts.pooled_counts(
-        joint,
-        cells,
-        _left_out(job, table),
-        job.min_cell,
-        noisy.counts_cost(joint, job),
-        all_in_groups=job.clusters is not None,
-    )
+    cost = noisy.counts_cost(joint, job)
+    counts = noisy_counts.pooled_counts(joint, job, cells, _left_out(job, table), cost)
     noisy.require_enough(joint, job, counts.rows.values[0])
     joint.feedback.progress("Finding means and quartiles")
     numbers = noisy.pooled_numbers(joint, job, cells, counts) if job.numbers else None
