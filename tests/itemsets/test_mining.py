@@ -176,7 +176,9 @@ def test_public_files_split_three_unequal_ways(
     paths = [tmp_path / f"{seat}-{name}" for seat in range(3)]
     for seat, path in enumerate(paths):
         path.write_bytes(b"".join(lines[cuts[seat] : cuts[seat + 1]]))
-    found = hm.frequent_itemsets(hm.Sites(paths), support, min_cell=5 if len(lines) > 100 else 1)
+    found = hm.frequent_itemsets(
+        hm.Sites(paths), support, exact=True, min_cell=5 if len(lines) > 100 else 1
+    )
     assert len(found) == itemsets
     if closed:
         assert len(found.closed()) == closed
