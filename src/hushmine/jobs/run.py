@@ -43,9 +43,11 @@ def run_local(
 ) -> Result[Any, Any]:
     """One source is mined alone; more are a rehearsal, with one member for each."""
 
+    take_part = partial(_take_part, is_fresh=job.epsilon is not None)
+
     def work() -> list[_Part]:
         programs = [
-            partial(_take_part, job, source, _LOCAL_NAME_KEY, Accountant(job.cap), noise)
+            partial(take_part, job, source, _LOCAL_NAME_KEY, Accountant(job.cap), noise)
             for source, noise in zip(sources, _local_noise(job, sources), strict=True)
         ]
         if len(programs) == 1:
@@ -86,6 +88,7 @@ def _take_part(
     accountant: Accountant,
     noise: Stream,
     joint: Joint,
+    is_fresh: bool = True,
 ) -> _Part:
     kind = kind_of(job)
     if isinstance(source, Table) != (kind.reads == "table"):
@@ -94,7 +97,7 @@ def _take_part(
     mechanism = None
     if job.is_noisy:
         per_person = job.selection.per_person if job.selection.person else None
-        mechanism = Mechanism(accountant, joint.size, noise.read, rows_moved(per_person))
+        mechanism = Mechanism(accountant, joint.size, noise.read, rows_moved(per_person), is_fresh)
         if job.epsilon is not None:
             accountant.settle(job.epsilon)
     joint.begin_job(kind.openings(job), mechanism)

@@ -42,6 +42,8 @@ class Mechanism:
     random_bytes: RandomBytes
     rows: int = 1
     """See `rows_moved`."""
+    is_fresh: bool = True
+    """False for a rehearsal's noise that repeats, which guarantees nothing."""
 
     def noise_at(self, cost: float, sensitivity: float) -> float:
         """The standard deviation of all members' noise together."""

@@ -61,6 +61,11 @@ class Joint(ABC):
         return self._mechanism is not None
 
     @property
+    def is_guaranteed(self) -> bool:
+        """Whether the result claims to be differentially private, and so may hold nothing local."""
+        return self._mechanism is not None and self._mechanism.is_fresh
+
+    @property
     def accountant(self) -> Accountant:
         return self._noisy().accountant
 

@@ -122,10 +122,14 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
     def item_keys(self) -> list[str]:
         return sorted(set(map(self.key_of, self.items)))
 
+    def listed_spellings(self, keys: list[str]) -> list[str]:
+        """Each item as the job's list writes it, or else by its canonical name."""
+        spellings = {self.key_of(name): _spelling(name) for name in self.items}
+        return [spellings.get(key, key) for key in keys]
+
     def key_of(self, name: str) -> str:
         """The name that an item has at every member, as reading gives it."""
-        spelling = value_name(name).replace("\u00a0", " ")
-        return canonical(spelling, case_sensitive=self.case_sensitive)
+        return canonical(_spelling(name), case_sensitive=self.case_sensitive)
 
     @property
     def wants_rules(self) -> bool:
@@ -160,6 +164,10 @@ def keep_of(*, closed: bool, maximal: bool) -> Keep:
     if closed and maximal:
         raise InputError("Ask for closed or for maximal itemsets, not both.")
     return "closed" if closed else "maximal" if maximal else "all"
+
+
+def _spelling(name: str) -> str:
+    return value_name(name).replace("\u00a0", " ")
 
 
 def _require_share(name: str, share: Ratio) -> None:

@@ -39,5 +39,7 @@ def mine_with_noise(joint: Joint, job: ItemsetJob, baskets: Baskets) -> Itemsets
     keys = [key for key, is_frequent in zip(counts.keys, frequent[1:], strict=False) if is_frequent]
     own = OwnItems.of(baskets, counts.own_counts, keys)
     note_absent(joint, job, baskets, own)
-    lattice, spellings = candidates.only(frequent), own.spellings(baskets, keys)
+    # An own spelling would show whoever is sent the result that some basket here holds the item.
+    spellings = job.listed_spellings(keys) if joint.is_guaranteed else own.spellings(baskets, keys)
+    lattice = candidates.only(frequent)
     return Itemsets.chosen_from(job, lattice, keys, spellings, margins[frequent]).beside(omissions)

@@ -157,7 +157,7 @@ def _choose(
                 slack_a, slack_b = errors[with_a] + 1, errors[with_b] + 1
                 mass = _mass(whole, a, b, slack_a, slack_b)
                 if to_beat < 0 or mass < to_beat:
-                    to_beat = _mass(whole, a, b, -slack_a, -slack_b) // 8 * 7
+                    to_beat = _mass(whole, a, b, -2 * slack_a, -2 * slack_b) // 8 * 7
                     corners[candidate, 0] = nodes[rest]
                     corners[candidate, 1], corners[candidate, 2] = nodes[with_a], nodes[with_b]
                     shares[candidate, 0], shares[candidate, 1] = _share(a, whole), _share(b, whole)
