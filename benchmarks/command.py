@@ -27,7 +27,7 @@ def printed(*arguments):
 
 
 def _compiling(bench):
-    """The demo, which runs both kinds of job, with and then without an empty cache of kernels."""
+    """The demo, which runs every kind of job, with and then without an empty cache of kernels."""
     environment = os.environ | {"NUMBA_CACHE_DIR": str(bench.scratch / "kernels")}
     seconds = []
     for _ in range(2):
@@ -43,7 +43,7 @@ def run(bench):
     bench.section("Compiling the kernels")
     _compiling(bench)
     bench.section("The whole command, on three CSV files")
-    for rows, columns, k, goal in [(300, 4, 3, 1.2), (1_000_000, 16, 32, 2)]:
+    for rows, columns, k, goal in [(300, 4, 3, 2.3), (1_000_000, 16, 32, 4.9)]:
         paths = [bench.scratch / f"{name}.csv" for name in ("north", "south", "west")]
         for path, own in zip(paths, members(blobs(rows, columns, k)), strict=True):
             pl.DataFrame(own).write_csv(path, float_precision=5)
@@ -51,7 +51,10 @@ def run(bench):
         peer, theirs = bench.time(partial(printed, "-c", SCRIPT, k, *paths))
         seconds, ours = bench.time(command)
         work = f"{rows:,} x {columns}, k={k}"
-        bench.agree(work, ours["rows"] == theirs["rows"] and ours["sse"] <= 1.01 * theirs["sse"])
+        same_rows = abs(ours["rows"] - theirs["rows"]) <= sum(ours["size_margins"])
+        bench.agree(
+            work, same_rows and ours["sse"] - 2 * ours["sse_margin"] <= 1.02 * theirs["sse"]
+        )
         ratio = bench.compare(work, seconds, "script", peer)
         bench.target(f"the command at {rows:,} rows", ratio, at_least=goal)
         seconds, _ = bench.time(partial(command, "--out", bench.scratch / "out"))

@@ -61,5 +61,5 @@ def run(bench):
             step = f"{kind}, tenfold to {size} rows"
             bench.target(f"{step}, time", large.seconds / small.seconds, at_most=12)
             bench.target(f"{step}, memory", more / less, at_most=12)
-        for members in (10, 50):
+        for members in (10, 100):
             in_new_process(bench, kind, 10**6, members)

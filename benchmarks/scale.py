@@ -25,6 +25,7 @@ def run(bench):
         return
     _baskets(bench)
     _table(bench)
+    _on_dask(bench)
 
 
 def _command(bench, work, most_gigabytes, *arguments):
@@ -60,6 +61,31 @@ def _table(bench):
         shutil.rmtree(folder)
 
 
+def _on_dask(bench):
+    from distributed import LocalCluster
+
+    files, rows, columns, k = 100, 1_000_000, 8, 8
+    folder = bench.scratch / "dask"
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    centers = rng.normal(scale=10, size=(k, columns))
+    for number in range(files):
+        points = (
+            rng.standard_normal((rows, columns), np.float32) + centers[rng.integers(0, k, rows)]
+        )
+        frame = pl.DataFrame(points.astype(np.float32))
+        frame.write_parquet(folder / f"{number}.parquet", compression="uncompressed")
+    workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "9GB"}
+    with LocalCluster(host="127.0.0.1", dashboard_address=None, **workers) as cluster:
+        work = f"clustering {files * rows:,} rows on two Dask workers, the client alone"
+        place = ["--scheduler", cluster.scheduler_address]
+        result = _command(bench, work, 1.5, "cluster", folder, "-k", k, "--min-cell", 5, *place)
+    bench.note(f"of which the job took {result['seconds']:.0f} s, after reading")
+    misses = np.abs(centers[:, None] - np.array(result["centers"])).max(axis=2).min(axis=1)
+    bench.agree(work, misses.max() < 0.05)
+    shutil.rmtree(folder)
+
+
 def _baskets(bench):
     batches, count, items = 10, 1_000_000, 5000
     path = bench.scratch / "baskets.dat"
@@ -74,7 +100,7 @@ def _baskets(bench):
             lines = rows.group_by("basket").agg(pl.col("item").cast(pl.String).str.join(" "))
             lines.select("item").write_csv(file, include_header=False)
     work = f"mining {batches * count:,} baskets at 0.1%"
-    result = _command(bench, work, 2, "itemsets", path, "--min-support", "0.1%")
+    result = _command(bench, work, 2, "itemsets", path, "--min-support", "0.1%", "--exact")
     counts = {frozenset(entry["items"]): entry["count"] for entry in result["itemsets"]}
     bench.agree(work, (result["rows"], counts[frozenset("01")]) == (batches * count, with_both))
     path.unlink()

@@ -32,6 +32,12 @@ def fingerprint_of_columns(baskets: Baskets) -> bytes:
     return baskets.reread(everything).checksum.to_bytes(8)
 
 
+def fingerprint_of_ids(table: Table, ids: Sequence[str]) -> bytes:
+    """Of the ids that a selection could take for people. Empty if there are none."""
+    totals = (int(keys.sum()) for name in ids for keys in table.keys(name).map(np.asarray))
+    return (sum(totals) % 2**64).to_bytes(8) if ids else b""
+
+
 def pooled_fingerprint(sources: Sequence[Data]) -> bytes:
     count = sum(data.count for data in sources)
     return count.to_bytes(8) + (sum(map(total_of, sources)) % 2**64).to_bytes(8)
@@ -42,7 +48,7 @@ def total_of(data: Data) -> int:
     if not isinstance(data, Table):
         return sum(data.parts.map(partial(_of_baskets, _hashes(data.keys))))
     salts = _hashes([canonical(name) for name in data.columns])
-    levels = [getattr(data, "levels", {}).get(name, ()) for name in data.columns]
+    levels = [data.levels.get(name, ()) for name in data.columns]
     starts = np.cumsum([0, *map(len, levels)])
     hashes = _hashes([canonical(level) for column in levels for level in column])
     return sum(data.rows.map(partial(_of_rows, salts, starts, hashes)))

@@ -351,3 +351,10 @@ def test_data_sets_are_not_named_to_an_unconfirmed_roster(group):
     assert not group.sites[3].member.datasets()
     group.sites[0].trust()
     assert b"patients" in msgspec.json.encode(group.sites[3].member.datasets())
+
+
+def test_giving_a_row_to_another_person_is_a_change_of_the_source(group):
+    north = group.sites[0]
+    north.patients.write_text(north.patients.read_text().replace("north-7,", "north-8,"))
+    with pytest.raises(RefusedError, match="has changed since it was shared"):
+        north.member.load("patients", "table")

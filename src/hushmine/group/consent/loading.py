@@ -1,6 +1,7 @@
 """Reading a shared source back exactly as it was offered."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -28,7 +29,7 @@ def load(store: Store, dataset: str, kind: Kind) -> Loaded:
     if kind not in held.fingerprints:
         load(store, dataset, held.kind)  # The source must not have changed in between.
     data = read_as_shared(held, kind)
-    found = fingerprint_of(data)
+    found = fingerprint_of(data, held.ids if kind == held.kind else ())
     if kind not in held.fingerprints:
         with store.change() as snapshot:
             if (current := snapshot.state.share(dataset)) and current == held:
@@ -58,11 +59,12 @@ def read(source: str, options: ReadOptions, kind: Kind | None) -> tuple[Data, Re
     return read_table(source, options) if kind == "table" else read_baskets(source, options)
 
 
-def fingerprint_of(data: Data) -> bytes:
+def fingerprint_of(data: Data, ids: Sequence[str] = ()) -> bytes:
     from hushmine import checksum  # This loads the compiler, which most commands do without.
 
-    others = b"" if isinstance(data, Table) else checksum.fingerprint_of_columns(data)
-    return checksum.fingerprint_of(data) + others
+    if isinstance(data, Table):
+        return checksum.fingerprint_of(data) + checksum.fingerprint_of_ids(data, ids)
+    return checksum.fingerprint_of(data) + checksum.fingerprint_of_columns(data)
 
 
 def _as_offered(baskets: Baskets, share: Share) -> Baskets:

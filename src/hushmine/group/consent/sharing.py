@@ -121,7 +121,7 @@ def share(
         ids=seen.ids,
         rows=seen.rows,
         reading=seen.reading,
-        fingerprints={seen.kind: loading.fingerprint_of(data)},
+        fingerprints={seen.kind: loading.fingerprint_of(data, seen.ids)},
         min_cell=terms.min_cell,
         rule=None,
         origin=hashlib.sha256(origin).digest(),
