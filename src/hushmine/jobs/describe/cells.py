@@ -5,9 +5,10 @@ about all rows together, a single line. Every answer is a sum of integers over r
 partition or thread count can change.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -134,13 +135,6 @@ def _counts(part: _Part) -> Ints:
     return np.column_stack([np.diff(part.starts), part.present, part.levels])
 
 
-def _stretches(part: _Part, line: int | None, column: int) -> list[Floats]:
-    """A column's values in one group, or in each."""
-    groups = range(len(part.present)) if line is None else [line]
-    values, starts, present = part.values[column], part.starts, part.present[:, column]
-    return [values[starts[at] : starts[at] + present[at]] for at in groups if present[at]]
-
-
 def _below(edges: Floats, by_group: bool, part: _Part) -> Ints:
     counts = np.zeros(edges.shape, np.int64)
     kernels.add_below(*part.for_kernels(), edges, by_group, counts)
@@ -158,13 +152,24 @@ def _exact(origins: Floats, squared: bool, part: _Part) -> Array:
     sums = np.zeros(origins.shape, object)
 
     def add_columns(first: int, last: int) -> None:
-        for line, column in np.argwhere(~np.isnan(origins[:, first:last])) + np.array([0, first]):
-            digits = np.zeros((2048, 2), np.int64)
-            for values in _stretches(part, line - 1 if line else None, column):
-                kernels.add_by_exponent(read_only(values), origins[line, column], squared, digits)
-            used = np.flatnonzero(digits[:, 0] | digits[:, 1])
-            for exponent, (high, low) in zip(used.tolist(), digits[used].tolist(), strict=True):
-                sums[line, column] += ((high << kernels.LOW_BITS) + low) << max(exponent - 1, 0)
+        for column in range(first, last):
+            # Cells that have the same origin share their work, as all do for the plain sums.
+            of_stretch = cache(partial(_exact_sum, part, column, squared))
+            for line, origin in enumerate(origins[:, column].tolist()):
+                groups = [line - 1] if line else np.flatnonzero(part.present[:, column]).tolist()
+                if not math.isnan(origin):
+                    sums[line, column] = sum(of_stretch(group, origin) for group in groups)
 
     over_spans(add_columns, len(part.values), 8 * part.values.shape[1])
     return sums
+
+
+def _exact_sum(part: _Part, column: int, squared: bool, group: int, origin: float) -> int:
+    values = part.values[column, part.starts[group] :][: part.present[group, column]]
+    digits = np.zeros((2048, 2), np.int64)
+    kernels.add_by_exponent(read_only(values), origin, squared, digits)
+    used = np.flatnonzero(digits[:, 0] | digits[:, 1])
+    return sum(
+        ((high << kernels.LOW_BITS) + low) << max(exponent - 1, 0)
+        for exponent, (high, low) in zip(used.tolist(), digits[used].tolist(), strict=True)
+    )

@@ -172,19 +172,19 @@ def _histograms(
     rows: int,
 ) -> list[Histogram | None]:
     """The edges follow from the figures, so they tell of no extreme value."""
-    edges: dict[int, Floats] = {}
+    names, edges = job.numbers, dict[int, Floats]()
     for column, (mean, sd, (q1, _, q3)) in enumerate(zip(*figures, strict=True)):
         if not np.isnan(mean):
-            is_logged = job.selection.is_logged(job.numbers[column])
+            is_logged = job.selection.is_logged(names[column])
             reach = math.inf if is_logged else 4 * (q3 - q1) or math.inf
             low, high = max(mean - 4 * sd, q1 - reach), min(mean + 4 * sd, q3 + reach)
             edges[column] = round_edges(low, high, _BINS, logged=is_logged)
-    padded = np.full((1, len(job.numbers), _BINS + 3), np.inf)
+    padded = np.full((1, len(names), _BINS + 3), np.inf)
     for column, line in edges.items():
         padded[0, column, : len(line)] = line
     own = cells.histograms(padded, by_group=False)[0, list(edges)]
     counts = dict(zip(edges, open_counts(joint, own, min_cell, rows), strict=True))
     return [
         Histogram.of(edges[column], counts[column], 0.0) if column in edges else None
-        for column in range(len(job.numbers))
+        for column in range(len(names))
     ]

@@ -43,10 +43,15 @@ def add_below(
         line = group * by_group
         for column in range(len(values)):
             stretch = values[column, starts[group] : starts[group] + present[group, column]]
-            for at in range(edges.shape[2] if len(stretch) else 0):
-                edge = edges[line, column, at]
-                low = len(stretch) if stretch[-1] < edge else 0
-                high = len(stretch) if stretch[0] < edge else 0
+            low = 0
+            for at in range(edges.shape[2]):
+                # Edges mostly rise, and by little, so the search starts where the last ended.
+                edge, step = edges[line, column, at], 1
+                if low and not stretch[low - 1] < edge:
+                    low = 0
+                high = low
+                while high < len(stretch) and stretch[high] < edge:
+                    low, high, step = high + 1, min(high + step, len(stretch)), 8 * step
                 while low < high:
                     middle = (low + high) >> 1
                     if stretch[middle] < edge:

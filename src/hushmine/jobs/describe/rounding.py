@@ -13,7 +13,11 @@ def roundest(low: float, high: float) -> float:
     if low <= 0 <= high:
         return 0.0
     middle = (low + high) / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    if not low < high:
+        return middle
+    # No two numbers with so few digits fit between the ends.
+    fewest = max(Decimal(middle).adjusted() - Decimal(high - low).adjusted(), 1)
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(fewest, 18))
     return next((number for number in rounded if low <= number <= high), middle)
 
 
