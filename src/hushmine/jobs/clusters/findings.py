@@ -17,6 +17,9 @@ from hushmine.jobs.clusters.result import Clusters, KScore, TreeNode, flaw_in
 from hushmine.jobs.clusters.solution import Advice, Figures, Solution
 from hushmine.jobs.columns.summary import sources_of
 
+_CLEAR = 3.7
+"""Noise alone makes a count this many times its size once in 10,000 times."""
+
 
 def agreed_result(
     pool: Pool, solved: list[Solution], figures: Figures
@@ -53,7 +56,7 @@ def result(pool: Pool, figures: Figures, order: Ints, advice: Advice) -> Cluster
     spread, profiles = _profiles(pool, centers)
     hidden = np.where(is_shown, 0, job.min_cell) * (figures.count_noise > 0)
     left_out = {cause: round(rows) for cause, rows in figures.left_out.items()}
-    least = max(job.min_cell, 2.5 * figures.count_noise)
+    least = max(job.min_cell, _CLEAR * figures.count_noise)
     found = Clusters(
         rows=sum(sizes),
         columns=pool.names,
@@ -155,7 +158,7 @@ def _gap_shares(pool: Pool, figures: Figures) -> dict[str, float]:
         return dict.fromkeys(job.columns, 0.0)
     firsts = np.searchsorted(sources_of(pool.space.levels), np.arange(len(job.columns)))
     gaps, empty = (1 - pool.summary.present[firsts]) * pool.count, figures.left_out["missing"]
-    empty = empty if empty > 2.5 * figures.count_noise else 0
+    empty = empty if empty > _CLEAR * figures.count_noise else 0
     gaps = np.rint(gaps - empty)
     shares = np.where(gaps >= job.min_cell, gaps, 0) / max(pool.count - empty, 1)
     return dict(zip(job.columns, shares.clip(0, 1).tolist(), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 from hushmine import limits
 from hushmine.data import Floats, Table
 from hushmine.errors import InputError, RefusedError
-from hushmine.jobs.clusters.sample import MAX_RATE, Sample, rate_for
+from hushmine.jobs.clusters.sample import MAX_RATE, Sample
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.columns.questions import insist, number
 from hushmine.privacy.accounting import cost_of
@@ -35,7 +35,7 @@ def settle(joint: Joint, job: ClusterJob, table: Table) -> tuple[float, float]:
     count = _count(joint, table, min(0.03**2, 0.02 * joint.accountant.cap) if joint.is_noisy else 0)
     if not joint.is_noisy:
         _require_rows(job, table.name, int(count))
-        return count, rate_for(max(20_000, 500 * job.k), count)
+        return count, _rate(max(20_000, 500 * job.k), count, 12_000)
     width = len(job.columns) + 2 * len(table.levels)
 
     def choose() -> list[float]:
@@ -43,7 +43,9 @@ def settle(joint: Joint, job: ClusterJob, table: Table) -> tuple[float, float]:
         noise = joint.noise_at(min(cost_of(epsilon), joint.accountant.cap), math.sqrt(width))
         return [
             epsilon,
-            rate_for(max(20_000, min(count / 10, 10**6), job.k * max(500, 130 * noise)), count),
+            _rate(
+                max(20_000, min(count / 10, 10**6), job.k * max(500, 130 * noise)), count, 40_000
+            ),
         ]
 
     epsilon, rate = insist(joint, ROW_COUNT, choose, 2)
@@ -91,6 +93,10 @@ def require_enough(joint: Joint, job: ClusterJob, name: str, rows: float, spread
         raise _refused("no column varies by more than the noise hides", "more rows, --range")
     else:
         _require_signal(joint, job, 1.3 * rows, int(np.count_nonzero(spread)) // 2 + 1)
+
+
+def _rate(wanted: float, count: float, least_table: int) -> float:
+    return min(wanted / count, MAX_RATE) if count >= least_table else 0.0
 
 
 def _count(joint: Joint, table: Table, cost: float) -> float:

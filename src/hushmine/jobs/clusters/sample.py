@@ -21,7 +21,6 @@ TIERS = 16
 """The sample comes in equal tiers. A question asks about the first few, or about `ALL_ROWS`."""
 ALL_ROWS = 0
 MAX_RATE = 0.25
-_LEAST_TABLE = 40_000
 
 SAMPLE_SIZES = Opening(
     "sample sizes",
@@ -59,10 +58,6 @@ class Sample:
             return ALL_ROWS
         tiers = max(distinct * self.repeats, rows) / (self.count * self.rate) * TIERS
         return min(math.ceil(tiers), TIERS) if tiers <= 1.4 * TIERS else ALL_ROWS
-
-
-def rate_for(wanted: float, count: float) -> float:
-    return min(wanted / count, MAX_RATE) if count >= _LEAST_TABLE else 0.0
 
 
 def draw_sample(joint: Joint, rows: Rows, count: float, rate: float, cost: float) -> Sample:

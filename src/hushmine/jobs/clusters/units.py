@@ -18,19 +18,19 @@ _VALUES_TO_READ = 2**15
 def note_other_units(
     joint: Joint, table: Table, sample: Sample, levels: Ints, pooled: Summary
 ) -> None:
-    own = np.concatenate([*sample.rows(1).parts.map(_some_rows), np.zeros((0, len(levels)))])
-    is_present = ~np.isnan(own) & (np.abs(own) < 1e120)
-    seen = np.maximum(is_present.sum(axis=0), 1)
-    mean = own.sum(axis=0, where=is_present) / seen
-    variance = np.square(np.where(is_present, own - mean, 0)).sum(axis=0) / seen
+    parts = np.array([*sample.rows(1).parts.map(_moments), np.zeros((4, len(levels)))])
+    read, counts, means, variances = parts.transpose(1, 0, 2)
+    seen = np.maximum(counts.sum(axis=0), 1)
+    mean = (counts * means).sum(axis=0) / seen
+    variance = (counts * (variances + np.square(means - mean))).sum(axis=0) / seen
 
     firsts = np.searchsorted(sources_of(levels), np.arange(len(levels)))
-    rows = table.count * seen / max(len(own), 1)
+    rows = table.count * seen / max(read[:, 0].sum(), 1)
     others = sample.count * pooled.present[firsts] - rows
     share = rows / np.maximum(rows + others, 1)
     is_compared = (levels == 0) & (seen >= _LEAST_ROWS) & (others >= _LEAST_ROWS)
     # Noise, and reading only some rows, leave a part of the pooled variance unexplained.
-    doubt = 0.1 if joint.is_noisy or len(own) < table.count else 0
+    doubt = 0.1 if joint.is_noisy or read[:, 0].sum() < table.count else 0
     if doubt:
         is_compared &= (share < 0.7) & (pooled.spread[firsts] > 0)
     for place in np.flatnonzero(is_compared):
@@ -47,5 +47,11 @@ def note_other_units(
             )
 
 
-def _some_rows(part: Floats) -> Floats:
-    return part[:: max(part.size // _VALUES_TO_READ, 1)].copy()
+def _moments(part: Floats) -> Floats:
+    """Of some of the rows: how many, and each column's values, their mean and their variance."""
+    rows = part[:: max(part.size // _VALUES_TO_READ, 1)]
+    is_present = np.abs(rows) < 1e120
+    counts = is_present.sum(axis=0)
+    mean = rows.sum(axis=0, where=is_present) / counts.clip(1)
+    variance = np.square(np.where(is_present, rows - mean, 0)).sum(axis=0) / counts.clip(1)
+    return np.array([np.full(len(mean), len(rows)), counts, mean, variance])

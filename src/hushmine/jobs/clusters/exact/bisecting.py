@@ -21,7 +21,7 @@ from hushmine.jobs.clusters.sample import ALL_ROWS
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.clusters.solution import Solution
 
-_TRIAL_ITERATIONS = 10
+_TRIAL_ITERATIONS, _TRIAL_TOLERANCE = 10, 1e-3
 _MOST_ITERATIONS = 100
 _SAMPLED_ROWS = 400
 """Trials run on a sample that has this many rows of each cluster. The best then runs on all."""
@@ -39,7 +39,7 @@ class _Node:
 
 def bisecting(lloyd: Lloyd) -> Asking[Solution]:
     pool, job = lloyd.pool, lloyd.pool.job
-    pieces = yield from lloyd.survey(pool.sample.tiers_for(max(10_000, 200 * job.k)))
+    pieces = yield from lloyd.survey(pool.sample.tiers_for(max(3000, 200 * job.k)))
     everything = yield Question(
         lloyd.grid, [pool.space.projected(pool.summary.mean[None])], ALL_ROWS
     )
@@ -92,18 +92,20 @@ def _try_splits(
     tree, leaves = _tree(pool, nodes, splits)
     halved = np.array([leaves.index(node) for node in chosen])
     parents = Totals.joined([nodes[node].totals for node in chosen])
-    tiers = pool.sample.tiers_for(max(10_000, _SAMPLED_ROWS * pool.count / parents.counts.min()))
+    tiers = pool.sample.tiers_for(max(3000, _SAMPLED_ROWS * pool.count / parents.counts.min()))
     most = job.max_iterations or _MOST_ITERATIONS
 
     starts = np.array([_pairs(lloyd, parents) for _ in range(job.trials)])
     tried, _ = yield from _two_means(
-        lloyd, tree, halved, starts, tiers, min(most, _TRIAL_ITERATIONS)
+        lloyd, tree, halved, starts, tiers, min(most, _TRIAL_ITERATIONS), _TRIAL_TOLERANCE
     )
     least = job.min_cell * pool.sample.share(tiers)
     gains = np.where(_smaller(tried) >= least, _gains(pool, tried), -1).reshape(job.trials, -1)
     best = gains.argmax(axis=0) * len(chosen) + np.arange(len(chosen))
     start = pool.space.projected(tried.means[(2 * best[:, None] + [0, 1]).ravel()])
-    halves, iterations = yield from _two_means(lloyd, tree, halved, start[None], ALL_ROWS, most)
+    halves, iterations = yield from _two_means(
+        lloyd, tree, halved, start[None], ALL_ROWS, most, lloyd.tolerance
+    )
 
     is_split = _smaller(halves) >= job.min_cell
     for place, node in enumerate(chosen):
@@ -114,7 +116,13 @@ def _try_splits(
 
 
 def _two_means(
-    lloyd: Lloyd, tree: Partition, halved: Ints, starts: Floats, tiers: int, most: int
+    lloyd: Lloyd,
+    tree: Partition,
+    halved: Ints,
+    starts: Floats,
+    tiers: int,
+    most: int,
+    tolerance: float,
 ) -> Asking[tuple[Totals, int]]:
     """Lloyd's algorithm on every pair of centers at once. A side that draws no row starts anew."""
     centers, iteration, retries = starts.reshape(-1, starts.shape[2]), 0, 0
@@ -129,7 +137,9 @@ def _two_means(
             pairs = (2 * (empty // 2)[:, None] + [0, 1]).ravel()
             centers[pairs] = _pairs(lloyd, totals.take(empty ^ 1))
         elif (
-            iteration >= most or np.array_equal(centers, asked) or lloyd.gains_little(totals, asked)
+            iteration >= most
+            or np.array_equal(centers, asked)
+            or lloyd.gains_little(totals, asked, tolerance)
         ):
             return totals, iteration
 

@@ -86,7 +86,9 @@ class Lloyd:
                 empty = np.flatnonzero(totals.counts == 0)
                 if refill and len(empty) and totals.scatter.any():
                     moving[start] = self.refilled(totals, empty)
-                elif np.array_equal(centers, asked) or self.gains_little(totals, asked):
+                elif np.array_equal(centers, asked) or self.gains_little(
+                    totals, asked, self.tolerance
+                ):
                     del moving[start]
             if not moving:
                 break
@@ -110,7 +112,7 @@ class Lloyd:
         pieces = with_children(pieces, np.arange(len(pieces)), self.lean, self.random)
         return self.pool.points_at(pieces.centers)
 
-    def gains_little(self, totals: Totals, asked: Floats) -> bool:
+    def gains_little(self, totals: Totals, asked: Floats, tolerance: float) -> bool:
         moves = (self.centers_of(totals, asked) - asked) * self.pool.space.factors
         gain = (totals.present * np.square(moves)).sum()
-        return bool(gain < self.tolerance * totals.scatter.sum())
+        return bool(gain < tolerance * totals.scatter.sum())

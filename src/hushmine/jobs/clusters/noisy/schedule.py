@@ -13,11 +13,11 @@ from hushmine.jobs.clusters.pieces import Pieces
 from hushmine.jobs.clusters.preparation import Pool
 from hushmine.jobs.clusters.sample import ALL_ROWS, TIERS
 
-# Of what the columns left. The rest goes to the final figures.
-_SURVEY_SHARE, _REFINE_SHARE = 0.45, 0.38
+# Of what the columns left. The choice among several k rests on the survey alone.
+_SURVEY_SHARE, _SURVEY_SHARE_FOR_RANGE, _FINAL_SHARE = 0.43, 0.68, 0.17
 _SURVEY_TOLERANCE, _REFINE_TOLERANCE = 0.15, 0.06
 _MOST_GROWING, _REFINING, _MOST_FROM_GIVEN = 7, 4, 13
-_LEAST_SIGNAL = 12
+_LEAST_SIGNAL = 9
 """There are no more pieces than leave each this many times its noise, were it measured once."""
 
 
@@ -42,7 +42,7 @@ _CHEAP = 0.08
 
 def surveying(pool: Pool) -> list[tuple[int, Round]]:
     """Each round with its number of pieces. Later ones have more, and so cost more."""
-    k, budget = pool.job.k, _SURVEY_SHARE * pool.joint.accountant.left
+    k, budget = pool.job.k, _survey_share(pool) * pool.joint.accountant.left
     pace = _BRISK if pool.sample.rate and pool.space.width >= _WIDE else _THOROUGH
     most = min(pace.pieces * k + 8, max(limits.MAX_CENTER_VALUES // pool.space.width, k + 1))
     target = int(np.clip(pool.count / _LEAST_SIGNAL / center_noise(pool, 2 * budget), k + 1, most))
@@ -61,9 +61,8 @@ def surveying(pool: Pool) -> list[tuple[int, Round]]:
 def refining(pool: Pool) -> list[Round]:
     """Once the survey, if there is one, has spent its share. The last step reads all the rows."""
     job, left = pool.job, pool.joint.accountant.left
-    budget, steps = left * _REFINE_SHARE / (1 - _SURVEY_SHARE), _REFINING
+    budget, steps = left * (1 - _FINAL_SHARE / (1 - _survey_share(pool))), _REFINING
     if job.init:
-        budget = left * (_SURVEY_SHARE + _REFINE_SHARE)
         signal = pool.count / job.k / center_noise(pool, budget)
         steps = int(np.clip(math.sqrt(signal) + 1, _REFINING + 1, _MOST_FROM_GIVEN))
     costs = _costs(budget, np.linspace(1, 2.5, min(steps, job.max_iterations or steps)))
@@ -81,6 +80,12 @@ def sharp(pool: Pool, round: Round, clusters: Pieces) -> Round:
 def at_once(rounds: list[Round]) -> Round:
     """The last round, with the budget of them all."""
     return rounds[-1]._replace(cost=sum(round.cost for round in rounds))
+
+
+def _survey_share(pool: Pool) -> float:
+    if pool.job.init:
+        return 0.0
+    return _SURVEY_SHARE_FOR_RANGE if pool.job.k_from else _SURVEY_SHARE
 
 
 def _costs(budget: float, shares: Floats) -> list[float]:
