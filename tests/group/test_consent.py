@@ -358,3 +358,12 @@ def test_giving_a_row_to_another_person_is_a_change_of_the_source(group):
     north.patients.write_text(north.patients.read_text().replace("north-7,", "north-8,"))
     with pytest.raises(RefusedError, match="has changed since it was shared"):
         north.member.load("patients", "table")
+
+
+def test_a_table_with_many_ids_offers_none_of_them_as_columns(group):
+    north, ids = group.sites[0], [f"ward{at}_id" for at in range(30)]
+    rows = [",".join([*(f"W{at}-{row}" for at in range(30)), f"{row}.5"]) for row in range(40)]
+    north.patients.write_text("\n".join([",".join([*ids, "dose"]), *rows]))
+    own, _ = north.member.share("wards", north.patients, ReadOptions(exclude=ids[:1]), kind="table")
+    assert own.preview.columns == ("dose",) and ids[1] in own.preview.ids
+    assert north.member.load("wards", "table").data.count == 40

@@ -253,7 +253,7 @@ def _preview(data: Data, reading: Reading) -> Preview:
     name, lines = printable(data.name), list(map(printable, reading.lines()))
     if isinstance(data, Table):
         levels = {column: names[:_LEVELS_KEPT] for column, names in data.levels.items()}
-        ids = tuple(column for column, role in reading.types.items() if role == "id")
+        ids = _usable_ids(data, reading)
         return Preview(name, "table", data.count, data.columns, lines, levels, ids, profiles)
     return Preview(
         name,
@@ -265,3 +265,14 @@ def _preview(data: Data, reading: Reading) -> Preview:
         data.ids,
         baskets=profile_baskets(data),
     )
+
+
+def _usable_ids(table: Table, reading: Reading) -> tuple[str, ...]:
+    """A reading keeps only so many of the columns that tell people apart."""
+    usable = []
+    for column, role in reading.types.items():
+        if role == "id":
+            with contextlib.suppress(InputError):
+                table.keys(column)
+                usable.append(column)
+    return tuple(usable)
