@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -95,3 +96,18 @@ def test_one_more_row_changes_the_sample_by_that_row_at_most(row, rate, place):
     assert np.abs(gained).sum() <= sample.SAMPLE_SIZES.sensitivity(rate)
     others = [one for one in after.rows.tolist() if not np.array_equal(one, row, equal_nan=True)]
     assert others == [one for one in before.rows.tolist() if one != row.tolist()]
+
+
+@pytest.mark.parametrize(("far", "factor"), [(1, 1), (1e30, 1e140), (1e-163, 1), (1e100, 1e100)])
+@pytest.mark.parametrize("width", [2, 19])
+def test_no_row_changes_anothers_label_at_a_near_tie(far, factor, width):
+    """Where float64 overflows or underflows, the quick path and the careful one can disagree."""
+    random = np.random.default_rng(0)
+    space = Space("euclidean", np.zeros(width, int), None, np.full(width, factor, float), None)
+    rows = random.normal(size=(64, width)) * min(far, 1) * 1e-7
+    rows[random.random(rows.shape) < 0.02] = np.nan
+    for lead in np.geomspace(1e-7, 1e-4, 60):
+        centers = np.zeros((2, width))
+        centers[:, 0] = -far * (1 + lead), far
+        label = Partition(space, centers).label
+        assert label(rows).tolist() == [label(row[None])[0] for row in rows]

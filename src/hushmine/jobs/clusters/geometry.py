@@ -4,6 +4,7 @@ Under cosine and geo, rows become points on the unit sphere, where the nearest c
 is also the nearest by the angle.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,8 +88,9 @@ class Space:
         if self.distance == "cosine":
             return np.square(np.minimum(squared_lines / 2, 2))
         if self.distance == "geo":
-            half_chords = np.minimum(np.sqrt(squared_lines) / 2, 1)
-            return np.square(2 * EARTH_RADIUS_KM * np.arcsin(half_chords))
+            arcs = np.empty(squared_lines.shape)
+            _square_arcs(read_only(squared_lines).ravel(), arcs.ravel())
+            return arcs
         return squared_lines
 
 
@@ -98,11 +100,9 @@ def to_points(rows: Floats, distance: Distance, divisors: Floats | None) -> Floa
         return read_only(rows)
     if distance == "cosine":
         return unit_rows(rows, divisors)
-    is_placed = (np.abs(rows[:, 0]) <= MAX_DEGREES[0]) & (np.abs(rows[:, 1]) <= MAX_DEGREES[1])
-    latitude, longitude = np.radians(np.where(is_placed, rows.T, np.nan), order="C")
-    ring = np.cos(latitude)
-    axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-    return read_only(np.stack(axes, axis=1))
+    points = np.empty((len(rows), 3))
+    _place(read_only(rows), points)
+    return read_only(points)
 
 
 def is_off_globe(places: Floats) -> bool:
@@ -120,6 +120,26 @@ def unit_rows(rows: Floats, divisors: Floats | None = None) -> Floats:
     units = np.empty(rows.shape)
     _normalize(read_only(rows), np.ones(rows.shape[1]) if divisors is None else 1 / divisors, units)
     return read_only(units)
+
+
+@kernel
+def _place(degrees: Floats, points: Floats) -> None:
+    """A row at a time, since NumPy's last bit may depend on where a value stands in an array."""
+    for row in range(len(degrees)):
+        is_placed = (
+            abs(degrees[row, 0]) <= MAX_DEGREES[0] and abs(degrees[row, 1]) <= MAX_DEGREES[1]
+        )
+        latitude = math.radians(degrees[row, 0]) if is_placed else np.nan
+        ring, longitude = math.cos(latitude), math.radians(degrees[row, 1])
+        points[row, 0], points[row, 1] = ring * math.cos(longitude), ring * math.sin(longitude)
+        points[row, 2] = math.sin(latitude)
+
+
+@kernel
+def _square_arcs(squared_lines: Floats, arcs: Floats) -> None:
+    for at in range(len(arcs)):
+        arc = 2 * EARTH_RADIUS_KM * math.asin(min(math.sqrt(squared_lines[at]) / 2, 1.0))
+        arcs[at] = arc * arc if squared_lines[at] >= 0 else np.nan
 
 
 @kernel

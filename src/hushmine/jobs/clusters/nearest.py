@@ -1,6 +1,7 @@
 """Each point's nearest center: found in float32, with near-ties settled in float64.
 
-The answer is always that of float64, so it depends on neither the CPU nor the other points.
+Each point has a lane of its own, and nothing in a lane depends on the others. Privacy rests on
+that: one row must never change another's label, however extreme the centers.
 Distances are over the coordinates that a point has, each multiplied by its factor. A point that
 has none gets NO_CLUSTER.
 """
@@ -39,7 +40,7 @@ class Packed(NamedTuple):
     origin: Floats
     scales: Floats
     panels: Array
-    """For each panel: -2c by coordinate, and then c^2 by coordinate."""
+    """For each panel: -2c by coordinate, and then -c^2 by coordinate."""
     norms: Array
 
 
@@ -53,7 +54,9 @@ def packed(centers: Floats, factors: Floats) -> Packed:
     values[:k] = (centers - origin[:columns]) * scales[:columns]
     norms = np.square(values).sum(axis=1).astype(np.float32)
     norms[k:] = np.inf
-    both = np.concatenate([-2 * values, np.square(values)], axis=1).reshape(-1, _PANEL, 2 * columns)
+    both = np.concatenate([-2 * values, -np.square(values)], axis=1).reshape(
+        -1, _PANEL, 2 * columns
+    )
     return Packed(origin, scales, both.transpose(0, 2, 1).astype(np.float32, order="C"), norms)
 
 
@@ -92,18 +95,28 @@ def _ranked(score: Any, number: Any, best: Any, second: Any, label: Any) -> tupl
 
 
 @inlined
-def _mark_gaps(tile: Array, columns: int, lengths: Array) -> None:
-    """Make each gap 0, and follow the coordinates with 1 for each that is there."""
-    zero, one = splat(np.float32(0)), splat(np.float32(1))
-    for half in range(0, _TILE, WIDTH):
-        length = zero
-        for column in range(columns):
-            x = load(tile, column * _TILE + half)
-            store(tile, (columns + column) * _TILE + half, where_nan(x, zero, one))
-            x = where_nan(x, zero, x)
-            store(tile, column * _TILE + half, x)
-            length = multiply_add(x, x, length)
-        store(lengths, half, length)
+def _mark_gaps(tile: Array, columns: int, half: int) -> tuple[Any, Any]:
+    """Make each gap 0, and follow the coordinates with a 1 for each gap, which takes the center's
+    square there off again. A point without gaps so keeps its scores, bit for bit.
+
+    Gives each point's squared length and its number of gaps.
+    """
+    length = gaps = zero = splat(np.float32(0))
+    for column in range(columns):
+        x = load(tile, column * _TILE + half)
+        is_gap, x = where_nan(x, splat(np.float32(1)), zero), where_nan(x, zero, x)
+        store(tile, (columns + column) * _TILE + half, is_gap)
+        store(tile, column * _TILE + half, x)
+        length, gaps = multiply_add(x, x, length), gaps + is_gap
+    return length, gaps
+
+
+@inlined
+def _limit(best: Any, length: Any, gaps: Any, columns: int) -> Any:
+    """The highest score that float32's rounding could have put behind the best."""
+    doubt = splat(np.float32((columns + 4) * 10 * 2.0**-24))
+    doubt = where_less(splat(np.float32(0)), gaps, doubt + doubt, doubt)
+    return best + doubt * (length + length + best + gaps) + splat(np.float32(1e-30))
 
 
 @kernel
@@ -122,12 +135,7 @@ def find_nearest(
     square = np.zeros(WIDTH * WIDTH, np.float32)
     tile = np.zeros((2 * columns + WIDTH) * _TILE, np.float32)
     scores = np.zeros(len(norms) * _TILE, np.float32)
-    lengths, limits = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
-    chosen = np.zeros(_TILE, np.int32)
-    # With gaps, a center's squared length is added up coordinate by coordinate instead.
-    no_norms = np.zeros(len(norms), np.float32)
-    for center in range(k, len(norms)):
-        no_norms[center] = np.inf
+    limits, chosen = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.int32)
     zero, one, unsure = splat(np.float32(0)), splat(np.float32(1)), splat(np.float32(NO_CLUSTER))
 
     for first in range(0, count, _TILE):
@@ -139,26 +147,23 @@ def find_nearest(
                     values = load_first(points, point * columns + at, columns - at)
                     store(square, row * WIDTH, (values - shift) * scale)
                 transpose(square, tile, at * _TILE + half, _TILE)
-        near_length = far_length = zero
+        length_a = length_b = gaps_a = gaps_b = zero
         for column in range(columns):
             x, y = load(tile, column * _TILE), load(tile, column * _TILE + WIDTH)
-            near_length, far_length = (
-                multiply_add(x, x, near_length),
-                multiply_add(y, y, far_length),
-            )
-        has_gaps = np.isnan(total(near_length + far_length))
+            length_a, length_b = multiply_add(x, x, length_a), multiply_add(y, y, length_b)
+        has_gaps = np.isnan(total(length_a + length_b))
         if has_gaps:
-            _mark_gaps(tile, columns, lengths)
-            near_length, far_length = load(lengths, 0), load(lengths, WIDTH)
+            length_a, gaps_a = _mark_gaps(tile, columns, 0)
+            length_b, gaps_b = _mark_gaps(tile, columns, WIDTH)
         depth = 2 * columns if has_gaps else columns
 
         best_a = best_b = second_a = second_b = splat(np.float32(np.inf))
         label_a = label_b = number = zero
         for slot in range(0, len(norms), _PANEL):
-            a0 = b0 = splat(no_norms[slot] if has_gaps else norms[slot])
-            a1 = b1 = splat(no_norms[slot + 1] if has_gaps else norms[slot + 1])
-            a2 = b2 = splat(no_norms[slot + 2] if has_gaps else norms[slot + 2])
-            a3 = b3 = splat(no_norms[slot + 3] if has_gaps else norms[slot + 3])
+            a0 = b0 = splat(norms[slot])
+            a1 = b1 = splat(norms[slot + 1])
+            a2 = b2 = splat(norms[slot + 2])
+            a3 = b3 = splat(norms[slot + 3])
             panel = np.uintp(slot // _PANEL)
             for column in range(depth):
                 x, y = load(tile, column * _TILE), load(tile, column * _TILE + WIDTH)
@@ -178,12 +183,10 @@ def find_nearest(
                 best_b, second_b, label_b = _ranked(b, number, best_b, second_b, label_b)
                 number, at = number + one, at + _TILE
 
-        # Twice the worst rounding error of a score, for each unit of the squared lengths involved.
-        doubt, floor = splat(np.float32((depth + 4) * 10 * 2.0**-24)), splat(np.float32(1e-30))
-        limit = best_a + doubt * (near_length + near_length + best_a) + floor
+        limit = _limit(best_a, length_a, gaps_a, columns)
         store(limits, 0, limit)
         store(chosen, 0, where_less(limit, second_a, label_a, unsure))
-        limit = best_b + doubt * (far_length + far_length + best_b) + floor
+        limit = _limit(best_b, length_b, gaps_b, columns)
         store(limits, WIDTH, limit)
         store(chosen, WIDTH, where_less(limit, second_b, label_b, unsure))
 

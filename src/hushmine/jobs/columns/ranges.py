@@ -69,6 +69,7 @@ def find_ranges(
         search.learn(zoom, _measure(joint, rows, zoom))
     (ranges,) = insist(joint, HISTOGRAMS, lambda: [search.finished()], 1)
     require(ranges.shape == known.shape and np.abs(ranges).max() < 1e120, HISTOGRAMS)
+    require(np.allclose(ranges, search.finished(), 1e-12, 0), HISTOGRAMS)
     require((ranges[:, 0] <= ranges[:, 1]).all(), HISTOGRAMS)
     return ranges
 
