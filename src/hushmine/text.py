@@ -36,6 +36,11 @@ def unused_name(wanted: str, taken: Iterable[str]) -> str:
     return next(name for extra in count() if (name := wanted + "_" * extra) not in used)
 
 
+def item_spelling(name: str) -> str:
+    """A no-break space looks just like a space, so nobody could see why two items differ."""
+    return value_name(name).replace("\u00a0", " ")
+
+
 def printable(text: str) -> str:
     """The text with control and direction characters spelled out, safe for a terminal."""
     if text.isprintable():

@@ -8,7 +8,7 @@ from hushmine.errors import InputError
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.settings import JobSettings
 from hushmine.settings import Setting, require_between, require_one_of
-from hushmine.text import canonical, value_name
+from hushmine.text import canonical, item_spelling
 
 Keep = Literal["all", "closed", "maximal"]
 Sort = Literal["support", "length", "confidence", "lift", "leverage", "conviction", "p_value"]
@@ -124,12 +124,12 @@ class ItemsetJob(JobSettings, frozen=True, kw_only=True, tag="itemsets"):
 
     def listed_spellings(self, keys: list[str]) -> list[str]:
         """Each item as the job's list writes it, or else by its canonical name."""
-        spellings = {self.key_of(name): _spelling(name) for name in self.items}
+        spellings = {self.key_of(name): item_spelling(name) for name in self.items}
         return [spellings.get(key, key) for key in keys]
 
     def key_of(self, name: str) -> str:
         """The name that an item has at every member, as reading gives it."""
-        return canonical(_spelling(name), case_sensitive=self.case_sensitive)
+        return canonical(item_spelling(name), case_sensitive=self.case_sensitive)
 
     @property
     def wants_rules(self) -> bool:
@@ -164,10 +164,6 @@ def keep_of(*, closed: bool, maximal: bool) -> Keep:
     if closed and maximal:
         raise InputError("Ask for closed or for maximal itemsets, not both.")
     return "closed" if closed else "maximal" if maximal else "all"
-
-
-def _spelling(name: str) -> str:
-    return value_name(name).replace("\u00a0", " ")
 
 
 def _require_share(name: str, share: Ratio) -> None:

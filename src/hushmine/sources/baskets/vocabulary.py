@@ -17,7 +17,7 @@ from hushmine.sources.formats.delimited import DelimitedSheet, records
 from hushmine.sources.formats.textfile import TextFile
 from hushmine.sources.options import ReadOptions
 from hushmine.sources.reading import Reading
-from hushmine.text import canonical, counted, listed, value_name
+from hushmine.text import canonical, counted, item_spelling, listed
 
 _PLACEHOLDERS = ("none", "unknown", "(blank)", "-", "total", "subtotal")
 _DECIMAL = re.compile(r"\.[0-9]+\s*$")
@@ -65,14 +65,14 @@ def vocabulary_of(
     names = list(written)
     keys = _keys(names, options)
     known = set(keys)
-    marks = {"", *missing, *map(_spelling, options.na)}
+    marks = {"", *missing, *map(item_spelling, options.na)}
     ignored = {_key(item, options): item for item in options.ignore_item}
     if absent := [item for key, item in ignored.items() if key not in known]:
         reading.facts.append(f"no item is written as {listed(absent)}")
     plain = known.isdisjoint([*ignored, *(_key(mark, options) for mark in marks)])
     if plain and len(known) == len(names) and not options.aliases:
         numbers = dict(zip(names, range(len(names)), strict=True))
-        found = Vocabulary(keys, names if keys is names else list(map(_spelling, names)), numbers)
+        found = Vocabulary(keys, names if keys is names else list(map(item_spelling, names)), numbers)
     else:
         found = _merged(written, keys, marks, ignored, options, reading)
     _check_lengths(found, reading.name)
@@ -86,12 +86,7 @@ def vocabulary_of(
 
 
 def _key(name: str, options: ReadOptions) -> str:
-    return canonical(_spelling(name), case_sensitive=options.case_sensitive)
-
-
-def _spelling(name: str) -> str:
-    """A no-break space looks just like a space, so nobody could see why two items differ."""
-    return value_name(name).replace("\u00a0", " ")
+    return canonical(item_spelling(name), case_sensitive=options.case_sensitive)
 
 
 def _keys(names: list[str], options: ReadOptions) -> list[str]:
@@ -119,12 +114,12 @@ def _merged(
     dropped: Counter[str] = Counter()
     renamed = set()
     for (name, count), own_key in zip(written.items(), keys, strict=True):
-        spelling, key = _spelling(name), own_key
+        spelling, key = item_spelling(name), own_key
         if own_key in aliases and spelling not in marks:
             renamed.add(own_key)
-            spelling = _spelling(aliases[own_key])
+            spelling = item_spelling(aliases[own_key])
             key = _key(spelling, options)
-        if _spelling(name) in marks or own_key in ignored or key in ignored:
+        if item_spelling(name) in marks or own_key in ignored or key in ignored:
             dropped[spelling] += count
         else:
             numbers[name] = number = order.setdefault(key, len(order))
