@@ -72,7 +72,9 @@ def vocabulary_of(
     plain = known.isdisjoint([*ignored, *(_key(mark, options) for mark in marks)])
     if plain and len(known) == len(names) and not options.aliases:
         numbers = dict(zip(names, range(len(names)), strict=True))
-        found = Vocabulary(keys, names if keys is names else list(map(item_spelling, names)), numbers)
+        found = Vocabulary(
+            keys, names if keys is names else list(map(item_spelling, names)), numbers
+        )
     else:
         found = _merged(written, keys, marks, ignored, options, reading)
     _check_lengths(found, reading.name)
