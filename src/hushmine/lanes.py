@@ -218,17 +218,6 @@ def where_nan(typing: Any, lanes: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @_operation
-def unless_above(typing: Any, lanes: Any, limit: Any, kept: Any) -> Any:
-    """`kept`, with zero in each lane where `lanes` is above `limit`."""
-
-    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        above = builder.fcmp_ordered(">", given[0], given[1])
-        return builder.select(above, ir.Constant(given[2].type, None), given[2])
-
-    return kept(lanes, limit, kept), lower
-
-
-@_operation
 def where_set(typing: Any, flags: Any, kept: Any) -> Any:
     """`kept`, with zero in each lane whose bit is not set in the `WIDTH` bits of `flags`."""
 
@@ -244,14 +233,6 @@ def total(typing: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
         is_float = isinstance(lanes.dtype, types.Float)
         return _folded(builder, given[0], builder.fadd if is_float else builder.add)
-
-    return lanes.dtype(lanes), lower
-
-
-@_operation
-def least(typing: Any, lanes: Any) -> Any:
-    def lower(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return _folded(builder, given[0], lambda left, right: _lesser(builder, left, right))
 
     return lanes.dtype(lanes), lower
 

@@ -1,6 +1,7 @@
 """Whatever a requester decides, the others get a true result or an error, and never crash."""
 
 import contextlib
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -49,9 +50,15 @@ class Member(LoneJoint):
         return program.cluster(self, self.job, ROWS, bytes(32))[0]
 
 
-def honest(job):
+@cache
+def _recorded(job):
     requester = Member(job)
     return requester.result(), requester.made
+
+
+def honest(job):
+    found, decisions = _recorded(job)
+    return found, list(decisions)
 
 
 def arrays_in(decision):

@@ -35,18 +35,15 @@ def settle(joint: Joint, job: ClusterJob, table: Table) -> tuple[float, float]:
     count = _count(joint, table, min(0.03**2, 0.02 * joint.accountant.cap) if joint.is_noisy else 0)
     if not joint.is_noisy:
         _require_rows(job, table.name, int(count))
-        return count, _rate(max(20_000, 500 * job.k), count, 12_000)
+        return count, _rate(max(20_000, 500 * job.k), count, least_table=12_000)
     width = len(job.columns) + 2 * len(table.levels)
 
     def choose() -> list[float]:
         epsilon = job.epsilon or _least_epsilon(joint, job, count, width)
         noise = joint.noise_at(min(cost_of(epsilon), joint.accountant.cap), math.sqrt(width))
-        return [
-            epsilon,
-            _rate(
-                max(20_000, min(count / 10, 10**6), job.k * max(500, 130 * noise)), count, 40_000
-            ),
-        ]
+        # Enough for each cluster to stand well above the noise, and a tenth for small ones to show.
+        wanted = max(20_000, job.k * max(500, 130 * noise), min(count / 10, 10**6))
+        return [epsilon, _rate(wanted, count, least_table=40_000)]
 
     epsilon, rate = insist(joint, ROW_COUNT, choose, 2)
     joint.accountant.settle(number(epsilon, 0, limits.MAX_EPSILON, ROW_COUNT))
@@ -64,8 +61,8 @@ def levels_cost(joint: Joint, categories: int, count: float) -> float:
     """Enough to find a level that a fiftieth of one member's rows have, within limits."""
     if not joint.is_noisy:
         return 0.0
-    cap = joint.accountant.cap
-    wanted = categories * (300 * joint.size / count) * (300 * joint.size / count)
+    cap, ratio = joint.accountant.cap, 300 * joint.size / count
+    wanted = categories * ratio * ratio
     return min(max(wanted, 0.03 * cap), 0.15 * cap)
 
 
@@ -74,9 +71,8 @@ def for_columns(joint: Joint, job: ClusterJob, sample: Sample, width: int) -> Fl
     cap = joint.accountant.cap
     unit_noise = joint.noise_at(cap, math.sqrt(width))
     # A spread that columns are divided by must be sharp. Otherwise it only guides the search.
-    tiers = sample.tiers_for(
-        *(20_000, 2000 * unit_noise) if job.is_scaled else (4000, 200 * unit_noise)
-    )
+    distinct, signal = (20_000, 2000) if job.is_scaled else (4000, 200)
+    tiers = sample.tiers_for(distinct, signal * unit_noise)
     rows = sample.count * sample.share(tiers)
     ranges = np.clip((_RANGE_SIGNAL * unit_noise / rows) ** 2, *_RANGE_SHARES)
     moments = _SCALE_SHARE if job.is_scaled else _MOMENTS_SHARE
@@ -91,7 +87,7 @@ def require_enough(joint: Joint, job: ClusterJob, name: str, rows: float, spread
             _require_rows(job, name, round(rows))
     elif not spread.any():
         raise _refused("no column varies by more than the noise hides", "more rows, --range")
-    else:
+    else:  # More lenient than before the columns were paid for, so that no close case stops now.
         _require_signal(joint, job, 1.3 * rows, int(np.count_nonzero(spread)) // 2 + 1)
 
 

@@ -105,9 +105,9 @@ def prepare(joint: Joint, job: ClusterJob, table: Table, name_key: bytes) -> Poo
 
     joint.feedback.progress("Measuring the columns")
     columns = divisors = None
-    if job.distance == "euclidean" or (
-        job.distance == "cosine" and (job.is_scaled or not joint.is_noisy)
-    ):
+    # On a sphere the columns themselves are measured for a scale, or if it costs no budget.
+    is_free = job.distance == "cosine" and not joint.is_noisy
+    if job.distance == "euclidean" or job.is_scaled or is_free:
         columns = _summarize_columns(joint, job, sample, levels, names)
     is_number = levels[sources_of(levels)] == 0
     is_ignored = np.zeros(len(names), bool)

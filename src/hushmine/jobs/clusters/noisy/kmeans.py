@@ -12,11 +12,12 @@ from hushmine.jobs.clusters.advice import Candidate, Choice, choose, search, sol
 from hushmine.jobs.clusters.noisy import schedule
 from hushmine.jobs.clusters.noisy.asking import center_noise, question
 from hushmine.jobs.clusters.noisy.steps import Question, Step
+from hushmine.jobs.clusters.noisy.vacancies import is_under, refilled, vacant
 from hushmine.jobs.clusters.partition import Partition
 from hushmine.jobs.clusters.pieces import Pieces
 from hushmine.jobs.clusters.preparation import Pool
 from hushmine.jobs.clusters.solution import Solution
-from hushmine.jobs.clusters.splitting import split, with_children
+from hushmine.jobs.clusters.splitting import split
 
 T = TypeVar("T")
 Asking = Generator[Question, Step, T]
@@ -46,7 +47,7 @@ def survey(pool: Pool, random: Random) -> Asking[Pieces]:
         nearest = Partition(pool.space, pool.points_at(pieces.centers))
         doubt = np.hypot(drift * pieces.sizes, noise.mean())
         step = yield question(pool, nearest, pieces, doubt, round)
-        kept = np.flatnonzero(~_is_empty(step, 0, 0.5))
+        kept = np.flatnonzero(~is_under(step, 0, 0.5))
         pieces, noise = step.pieces.take(kept), step.size_noise[kept]
     # An empty piece can show a size and stray far. At full weight it could take a center.
     return replace(pieces, sizes=np.maximum(pieces.sizes - 0.3 * noise, 0.2 * pieces.sizes))
@@ -56,31 +57,29 @@ def refine(
     pool: Pool, start: Candidate, drift: float, random: Random
 ) -> Asking[tuple[Partition, Pieces, int]]:
     """Lloyd's algorithm: each center, or each node of a tree, moves to the mean of its rows."""
-    job, (partition, clusters, _), rounds = pool.job, start, schedule.refining(pool)
+    (partition, clusters, _), rounds, steps = start, schedule.refining(pool), 0
     doubt = drift * clusters.sizes + center_noise(pool, rounds[0].cost)
     # A tree keeps its weights. Clipped rows that cross a split would add weight in the wrong
     # place, and draw more rows after them.
-    steps, weights = 0, clusters.sizes
+    weights = clusters.sizes
     while rounds:
         steps += 1
         pool.joint.feedback.progress(f"Refining: step {steps}")
-        step = yield question(
-            pool, partition, clusters, doubt, schedule.sharp(pool, rounds.pop(0), clusters)
-        )
-        clusters, is_empty = step.pieces, _is_empty(step, job.min_cell, 0.8)
+        round = schedule.sharp(pool, rounds.pop(0), clusters)
+        step = yield question(pool, partition, clusters, doubt, round)
+        clusters, is_vacant = step.pieces, vacant(step, len(rounds))
         doubt = np.hypot(step.size_noise, _WHILE_REFINING * clusters.sizes)
-        if len(rounds) > 1 and not job.follows:
-            is_empty |= _is_empty(step, 0, 2.5) & _is_needless(pool, clusters)
-        if is_empty.any() and rounds and not job.follows:
-            partition, clusters = _refilled(pool, partition, clusters, is_empty, random)
+        if is_vacant.any() and rounds and not pool.job.follows:
+            partition, clusters = refilled(pool, partition, clusters, is_vacant, random)
             doubt, weights = np.hypot(doubt.mean(), _AFTER_SPLIT * clusters.sizes), clusters.sizes
         elif rounds and pool.sample.rate and step.gain < _SETTLED * clusters.errors.sum():
             rounds = [schedule.at_once(rounds)]
         means = pool.points_at(clusters.centers)
-        if job.follows:  # Its clusters keep their numbers, so an empty one stays where it began.
-            means[is_empty], is_empty = start.partition.centers[is_empty], is_empty & False
+        if pool.job.follows:  # Its clusters keep their numbers, so a vacant one stays as it began.
+            means[is_vacant] = start.partition.centers[is_vacant]
         partition = partition.moved_to(means, weights)
-    return partition.keeping(~is_empty)[0], clusters.take(np.flatnonzero(~is_empty)), steps
+    is_kept = ~is_vacant | bool(pool.job.follows)
+    return partition.keeping(is_kept)[0], clusters.take(np.flatnonzero(is_kept)), steps
 
 
 def from_given_centers(pool: Pool, random: Random) -> Asking[Solution]:
@@ -100,41 +99,7 @@ def _urgency(pool: Pool, pieces: Pieces) -> Array:
     return np.asarray(pieces.sizes * widths ** (0.5 if pool.job.algorithm == "bisecting" else 1.3))
 
 
-def _is_empty(step: Step, rows: int, noises: float) -> Array:
-    """Under so many rows, or so many times its noise. Never the largest."""
-    sizes = step.pieces.sizes
-    least = np.maximum(noises * step.size_noise, rows)
-    return np.asarray(sizes < np.minimum(least, sizes.max()))
-
-
-def _is_needless(pool: Pool, clusters: Pieces) -> Array:
-    """Would giving a cluster's rows to its neighbor cost less than halving the widest gains?"""
-    within = np.square(pool.spreads_within(clusters))
-    gain = 0.6 * clusters.errors.max() * (within.max() / within.sum())
-    centers = clusters.centers - clusters.centers.mean(axis=0)
-    lengths = np.square(centers).sum(axis=1)
-    squares = lengths[:, None] + lengths - 2 * centers @ centers.T
-    np.fill_diagonal(squares, np.inf)
-    return np.asarray(clusters.sizes * squares.min(axis=1) < gain)
-
-
 def _at_least_k(pool: Pool, pieces: Pieces, random: Random) -> Pieces:
     while len(pieces) < pool.job.k:
         pieces = split(pieces, pool.job.k, pieces.errors, pool.spreads_within(pieces), random)
     return pieces
-
-
-def _refilled(
-    pool: Pool, partition: Partition, clusters: Pieces, is_empty: Array, random: Random
-) -> tuple[Partition, Pieces]:
-    """Each empty cluster takes a part of one of the widest; in a tree, of the next to be split."""
-    full, empty = clusters.take(np.flatnonzero(~is_empty)), np.count_nonzero(is_empty)
-    by_size = partition.is_tree and pool.job.split == "largest"
-    parents = np.argsort(-(full.sizes if by_size else full.errors), kind="stable")[:empty]
-    if not partition.is_tree:
-        grown = with_children(full, np.resize(parents, empty), pool.spreads_within(full), random)
-        return partition, grown.take(np.argsort(np.argsort(is_empty, kind="stable")))
-    grown = with_children(full, parents, pool.spreads_within(full), random)
-    pairs = np.column_stack([parents, np.arange(len(full), len(grown))])
-    order = np.append(np.delete(np.arange(len(full)), parents), pairs)
-    return partition.keeping(~is_empty)[0].with_split(parents), grown.take(order)
