@@ -207,3 +207,20 @@ def test_the_transcript_holds_each_question_with_its_counts_and_sums(exact):
         assert mean == pytest.approx(rows[labels == big].mean(axis=0), abs=1e-9 if exact else 0.3)
     assert all(("cost" in entry) != exact for entry in transcript)
     assert sorted(np.rint(steps[-1]["counts"])) == sorted(result.found.sizes)
+
+
+def test_a_trees_splits_stay_clear_of_tight_clusters():
+    """Clipped rows that crossed a split once drew it after them, and doubled the SSE."""
+    rows = blobs(60_000, 32, 30)
+    errors = [
+        true_sse(rows, run(thirds(rows), k=30, algorithm="bisecting", seed=seed))
+        for seed in range(3)
+    ]
+    assert np.median(errors) < 1.15 * rows.size
+
+
+def test_a_hundred_members_finish():
+    rows = blobs(20_000, 3, 3)
+    result = run(np.split(rows, 100), k=3)
+    assert true_sse(rows, result) < 1.02 * rows.size
+    assert result.run.rounds <= 60

@@ -180,3 +180,16 @@ def test_profiles_are_standard_scores_of_the_centers():
     found = run(thirds(rows), k=3, exact=True).found
     scores = preprocessing.StandardScaler().fit(rows).transform(found.centers)
     np.testing.assert_allclose(found.profiles, scores)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_bisecting_splits_the_largest_by_the_best_two_means(seed):
+    rows = blobs(800, 3, 7, seed)
+    groups = [rows]
+    while len(groups) < 5:
+        largest = groups.pop(int(np.argmax([len(group) for group in groups])))
+        sides = cluster.KMeans(2, n_init=40, tol=0, random_state=0).fit_predict(largest)
+        groups += [largest[sides == 0], largest[sides == 1]]
+    found = run(thirds(rows), k=5, algorithm="bisecting", exact=True, trials=60).found
+    assert found.sizes == sorted(map(len, groups), reverse=True)
+    assert found.sse == pytest.approx(sum(len(one) * one.var(axis=0).sum() for one in groups))

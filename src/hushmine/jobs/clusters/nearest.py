@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hushmine.compute import inlined, kernel
-from hushmine.data import Array, Floats, Ints
+from hushmine.data import Array, Floats
 from hushmine.lanes import (
     WIDTH,
     lesser,
@@ -81,7 +81,7 @@ def squared_distance(
 
 
 @inlined
-def _is_empty(points: Floats, point: int) -> bool:
+def is_all_gaps(points: Floats, point: int) -> bool:
     column = 0
     while column < points.shape[1] and np.isnan(points[point, column]):
         column += 1
@@ -192,7 +192,7 @@ def find_nearest(
 
         for row in range(min(_TILE, count - first)):
             label = chosen[row]
-            if has_gaps and _is_empty(points, first + row):
+            if has_gaps and is_all_gaps(points, first + row):
                 label = NO_CLUSTER
             elif not 0 <= label < k:
                 label, shortest = 0, np.inf
@@ -203,36 +203,6 @@ def find_nearest(
                         if exact < shortest:
                             label, shortest = center, exact
             labels[first + row] = label
-
-
-@kernel
-def descend(points: Floats, centers: Floats, children: Ints, factors: Floats, nodes: Array) -> None:
-    """Move each point from its node down to a leaf, always to the nearer child."""
-    count, columns = points.shape
-    zero = splat(0.0)
-    # A level at a time for a few points, so that none waits for its own last answer.
-    for first in range(0, count, _TILE):
-        stop, is_moving = min(first + _TILE, count), True
-        for point in range(first, stop):
-            if _is_empty(points, point):
-                nodes[point] = NO_CLUSTER
-        while is_moving:
-            is_moving = False
-            for point in range(first, stop):
-                node = nodes[point]
-                if node < 0 or children[node, 0] == 0:
-                    continue
-                left, right, lead = children[node, 0], children[node, 1], zero
-                for at in range(0, columns, WIDTH):
-                    rest = columns - at
-                    x = load_first(points, point * columns + at, rest)
-                    factor = load_first(factors, at, rest)
-                    a = (x - load_first(centers, left * columns + at, rest)) * factor
-                    b = (x - load_first(centers, right * columns + at, rest)) * factor
-                    gain = a * a - b * b
-                    lead += where_nan(gain, zero, gain)
-                nodes[point] = left + (right - left) * (total(lead) > 0)
-                is_moving = True
 
 
 @kernel

@@ -7,11 +7,11 @@ import numpy as np
 
 from hushmine.compute import read_only
 from hushmine.data import Array, Floats, Ints
+from hushmine.jobs.clusters.descent import descend, planes_of
 from hushmine.jobs.clusters.geometry import Space
 from hushmine.jobs.clusters.nearest import (
     NO_CLUSTER,
     Packed,
-    descend,
     distances_to,
     find_nearest,
     packed,
@@ -77,7 +77,7 @@ class Partition:
         if not self.is_tree:
             find_nearest(points, self.centers, factors, *self._packed, labels)
             return labels
-        descend(points, read_only(self.nodes), read_only(self.children), factors, labels)
+        descend(points, self._planes, read_only(self.children), labels)
         return self._cluster_of_node.take(labels)
 
     def squares(self, points: Floats, labels: Array) -> Floats:
@@ -133,6 +133,10 @@ class Partition:
             levels.append(parents)
             nodes = self.children[parents].ravel()
         return levels
+
+    @cached_property
+    def _planes(self) -> Floats:
+        return planes_of(self.nodes, self.children, self.space.factors)
 
     @cached_property
     def _packed(self) -> Packed:

@@ -137,7 +137,8 @@ class ClusterJob(JobSettings, frozen=True, kw_only=True, tag="cluster"):
     @property
     def is_scaled(self) -> bool:
         """Beside a category's 0 and 1, a number needs a scale."""
-        return self.scale or any(map(self.selection.is_category, self.columns))
+        categories = set(map(canonical, self.selection.categories))
+        return self.scale or not categories.isdisjoint(map(canonical, self.columns))
 
     @property
     def k_values(self) -> range:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from hushmine import limits
 from hushmine.compute import read_only
 from hushmine.data import Array, Floats, Ints
+from hushmine.jobs.clusters.descent import descend, planes_of
 from hushmine.jobs.clusters.exact.totals import Grid, Totals
-from hushmine.jobs.clusters.nearest import NO_CLUSTER, descend, search_cost
+from hushmine.jobs.clusters.nearest import NO_CLUSTER, search_cost
 from hushmine.jobs.clusters.partition import FARTHEST, NO_TREE, Partition
 from hushmine.jobs.clusters.preparation import Pool
 from hushmine.jobs.clusters.sample import TIERS
@@ -69,17 +70,21 @@ class Question:
         if self.tree is None:
             yield from (partition.label(points) for partition in self._partitions)
             return
-        # A forest with a root for each halved leaf, above that leaf's two centers.
-        roots = len(self.halved)
-        children = np.zeros((3 * roots, 2), np.int64)
-        children[:roots] = np.arange(roots, 3 * roots).reshape(-1, 2)
         root_of = np.full(len(self.tree) + 1, NO_CLUSTER, np.int32)
-        root_of[self.halved] = np.arange(roots)
-        starts = root_of.take(self.tree.label(points))
-        for centers in self.sets:
-            nodes, forest = starts.copy(), read_only(np.concatenate([centers[:roots], centers]))
-            descend(points, forest, read_only(children), self.grid.space.factors, nodes)
-            yield nodes - np.int32(roots)
+        root_of[self.halved] = np.arange(len(self.halved))
+        starts, (children, planes) = root_of.take(self.tree.label(points)), self._forests
+        for own in planes:
+            nodes = starts.copy()
+            descend(points, own, children, nodes)
+            yield nodes - np.int32(len(self.halved))
+
+    @cached_property
+    def _forests(self) -> tuple[Ints, list[Floats]]:
+        """A root for each halved leaf, above that leaf's two centers; and each set's planes."""
+        roots, factors = len(self.halved), self.grid.space.factors
+        pairs, children = np.arange(2 * roots).reshape(-1, 2), np.zeros((3 * roots, 2), np.int64)
+        children[:roots] = pairs + roots
+        return read_only(children), [planes_of(centers, pairs, factors) for centers in self.sets]
 
 
 def answer(pool: Pool, grid: Grid, heard: list[Floats]) -> tuple[Question, Totals]:
