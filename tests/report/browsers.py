@@ -45,7 +45,9 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    with playwright.chromium.launch(executable_path=installed("chromium"), args=_FLAGS) as browser:
+    # The shell draws no window around each page, which saves much of these tests' time.
+    program = shutil.which("chromium-headless-shell") or installed("chromium")
+    with playwright.chromium.launch(executable_path=program, args=_FLAGS) as browser:
         yield browser
 
 
