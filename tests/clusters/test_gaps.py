@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from hushmine.errors import RefusedError
 from hushmine.jobs.clusters.model import Model
 from hushmine.selection import Selection
 from hushmine.settings import build
@@ -101,6 +102,13 @@ def test_a_count_under_min_cell_is_not_shown():
     found = run(thirds(rows), k=3, exact=True).found
     assert (found.left_out, found.gap_shares["x1"]) == ({}, 0)
     assert "fewer than min_cell" in found.notes[0]
+
+
+def test_a_table_with_fewer_filled_rows_than_min_cell_is_refused():
+    rows = np.full((60, 1), np.nan)
+    rows[:3, 0] = 1, 2, 3
+    with pytest.raises(RefusedError, match="min_cell"):
+        run(thirds(rows), k=1, exact=True)
 
 
 def test_logged_centers_are_in_the_datas_units_and_label_new_rows():

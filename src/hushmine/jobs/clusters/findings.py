@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from hushmine.data import Array, Floats, Ints, Shard
-from hushmine.errors import ProtocolError
+from hushmine.errors import ProtocolError, RefusedError
 from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM, to_degrees
 from hushmine.jobs.clusters.nearest import NO_CLUSTER
 from hushmine.jobs.clusters.notes import notes_on
@@ -25,6 +25,9 @@ def agreed_result(
     pool: Pool, solved: list[Solution], figures: Figures
 ) -> tuple[Clusters, Shard[Array]]:
     """The requester's result, so that all hold the same bits; and the labels, numbered as in it."""
+    if np.rint(figures.sizes.max()) < pool.job.min_cell:
+        cause = f"no cluster has as many rows as min_cell ({pool.job.min_cell})"
+        raise RefusedError(f"Refused, because {cause}. Add rows.", public=cause)
     order = _order(pool, figures)
 
     def decide() -> tuple[Advice, Clusters]:
@@ -49,8 +52,7 @@ def result(pool: Pool, figures: Figures, order: Ints, advice: Advice) -> Cluster
     job, space, summary = pool.job, pool.space, pool.summary
     counts = np.rint(figures.sizes).astype(np.int64)[order]
     is_shown = counts >= job.min_cell
-    is_shown[counts.argmax()] = True
-    sizes = np.where(is_shown, counts.clip(1), 0).tolist()
+    sizes = np.where(is_shown, counts, 0).tolist()
     centers = figures.partition.centers[order]
     means = np.where(is_shown[:, None], space.projected(figures.means[order]), centers)
     spread, profiles = _profiles(pool, centers)
