@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 
 from hushmine.selection.terms import Band, Condition, Range
 from hushmine.sources import ReadOptions
-from tests.console.person import download, follow, press, preview, shows, start_job
+from tests.console.person import approve_at, download, follow, press, preview, shows, start_job
+from tests.report.browsers import table_rows
 
 BESIDE = "beside the pool"
 WARDS = ["cardiology", "general, east", "icu"]
@@ -147,3 +148,22 @@ def test_from_a_selection_to_clusters_and_onward(page, console_at, group):
     press(page, "Review the request")
     assert send().selection.bands == (Band("age", (55,)),)
     shows(page, ">=55")
+
+
+def test_rules_on_a_table_with_bands(page, console_at, group):
+    north, south, west = group
+    for seed, site in enumerate(group):
+        write_patients(site, seed)
+        site.member.share("patients", site.patients)
+    group.serve_here(south, west)
+    console_at(north.home).log_in(page)
+    start_job(page, "patients", "Find itemsets and rules")
+    page.get_by_label("Minimum support").fill("30")
+    add_term(page, "age", "is cut into bands at").get_by_role("textbox").fill("55")
+    add_term(page, "bmi", "is cut into bands at").get_by_role("textbox").fill("26")
+    press(page, "Review the request")
+    press(page, "Send the request")
+    approve_at(south, west)
+    follow(page, "See the result")
+    shows(page, "age is cut into <55, >=55.")
+    assert [{"age=>=55"}, {"bmi=>=26"}] in [row[:2] for row in table_rows(page, "#listing")]
