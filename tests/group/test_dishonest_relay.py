@@ -39,7 +39,7 @@ def meddled(relay, tmp_path_factory):
         Group(folder, meddler.url, share=WILLING) as group,
     ):
         group.expected = {dataset: pooled(group.rehearsal(dataset)) for dataset in JOBS}
-        group.serve(*group.sites[1:])
+        group.serve_here(*group.sites[1:])
         group.meddler = meddler
         group.sites[0].run()
         yield group

@@ -48,7 +48,7 @@ def test_cuts_and_relay_restarts_resume_the_job(tmp_path):
             Group(tmp_path, wire.url, share=WILLING) as group,
         ):
             expected = pooled(group.rehearsal("patients"))
-            group.serve(*group.sites[1:])
+            group.serve_here(*group.sites[1:])
             actions = {1: wire.cut, 2: relay.restart, 4: wire.cut, 5: wire.cut}
             assert pooled(group.sites[0].run(feedback=at_openings(actions))) == expected
             assert not actions
@@ -105,12 +105,13 @@ def test_nobody_keeps_a_result_that_one_member_does_not_share(willing, monkeypat
 def test_a_lost_member_ends_the_job_for_all_by_name_and_the_next_job_works(willing, fate):
     north, south, west = willing
     expected = pooled(willing.rehearsal("patients"))
-    willing.serve(south, west)
+    (at_south,) = willing.serve_here(south)
+    willing.serve(west)
     process = psutil.Process(west.server.pid)
     strike = west.kill if fate == "killed" else process.suspend
     with pytest.raises(LostError, match="contact with west was lost for 3 s"):
         north.run(feedback=at_openings({2: strike}), timeout=3)
-    south.server.says("contact with west was lost")
+    assert "contact with west was lost" in until(lambda: at_south.jobs()[0].error)
     assert not north.member.results() and not south.member.results()
     assert next(one for one in north.member.ledger() if one.event == "opened").details["opened"]
 
@@ -183,7 +184,8 @@ def test_ctrl_c_tells_the_others_at_once(willing):
     assert waiting.popen.wait(60) == 130 and "Traceback" not in waiting.output
     assert "it was interrupted" in south.member.requests(closed=True)[0].status
 
-    willing.serve(south, west)
+    willing.serve_here(south)
+    willing.serve(west)
 
     def interrupt():
         west.server.popen.send_signal(signal.SIGINT)
@@ -198,7 +200,8 @@ def test_ctrl_c_tells_the_others_at_once(willing):
 def test_a_disk_that_fills_ends_the_job_with_a_cause_and_loses_nothing(willing):
     north, south, west = willing
     expected = pooled(willing.rehearsal("patients"))
-    willing.serve(south, west)
+    willing.serve_here(south)
+    willing.serve(west)
     process, endless = psutil.Process(west.server.pid), psutil.RLIM_INFINITY
 
     def fill():
