@@ -8,9 +8,11 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from threading import Event
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -26,6 +28,11 @@ THREADS = max(1, int(os.environ.get("HUSHMINE_THREADS", numba.config.NUMBA_NUM_T
 
 # Below this many basic operations, waking a thread costs more than it saves.
 _WORK_PER_TASK = 2_000_000
+# Nothing interrupts a kernel, so no task is given more than a fraction of a second's work.
+_MOST_WORK_PER_TASK = 200_000_000
+
+abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+"""Ctrl-C reaches only the main thread. Another stops between two tasks once its event is set."""
 
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="hushmine")
 
@@ -91,10 +98,13 @@ def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
     """`function` of each task, in order. The caller works too, so calls may nest."""
     pending = iter(enumerate(tasks))
     results: dict[int, R] = {}
+    stop = abandoned.get()
 
     def work() -> None:
         try:
             for index, task in pending:
+                if stop and stop.is_set():
+                    raise KeyboardInterrupt
                 results[index] = function(task)
         finally:
             for _ in pending:  # After an error or an interrupt, no thread starts another task.
@@ -110,7 +120,8 @@ def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
 
 def over_spans(function: Callable[[int, int], R], length: int, cost: int) -> list[R]:
     """`function(start, stop)` over `range(length)`, where one element takes `cost` operations."""
-    spans = max(1, min(length * cost // _WORK_PER_TASK, length, 4 * THREADS))
+    most = max(4 * THREADS, length * cost // _MOST_WORK_PER_TASK)
+    spans = max(1, min(length * cost // _WORK_PER_TASK, length, most))
     if spans == 1:
         return [function(0, length)]
     edges = [length * span // spans for span in range(spans + 1)]

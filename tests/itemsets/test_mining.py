@@ -1,22 +1,29 @@
 """The mined itemsets are those of the pooled baskets, however they are held and counted."""
 
+import signal
+import threading
+import time
 from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hushmine import limits
+from hushmine import compute, limits
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
 from hushmine.jobs.itemsets import candidates, counting
-from hushmine.secure.protocols import PROTOCOLS
+from hushmine.jobs.itemsets.hopeless import sure_to_come
+from hushmine.secure.protocols import PROTOCOLS, SumProtocol
+from hushmine.secure.rehearsal import rehearse
 from tests.itemsets.baskets import (
     baskets_of,
     brute_counts,
     counts_of,
+    job_of,
     mined,
     pooled,
     shares,
@@ -186,3 +193,61 @@ def test_public_files_split_three_unequal_ways(
         assert len(found.maximal()) == maximal
         assert len(found.rules(0.5)) == rules
         assert len(found.rules(0.5, max_consequents=1)) == simple_rules
+
+
+def random_baskets(count, items, share):
+    held = np.random.default_rng(0).random((count, items)) < share
+    return [[str(item) for item in np.flatnonzero(row)] for row in held]
+
+
+@pytest.mark.parametrize(
+    ("items", "share", "support", "most_tested"), [(60, 0.8, 0.05, 2000), (600, 0.3, 0.02, 200_000)]
+)
+def test_dense_baskets_are_refused_before_their_itemsets_take_memory(
+    items, share, support, most_tested
+):
+    tested = []
+    feedback = Feedback(
+        transcript=lambda line: tested.append(line.get("tested", 0) * ("length" in line))
+    )
+    with pytest.raises(InputError, match="more than 20,000,000 frequent itemsets"):
+        mined([random_baskets(3000, items, share)], support, feedback)
+    assert sum(tested) < most_tested
+
+
+@given(small_baskets, shares, st.integers(1, 3))
+def test_the_floor_under_the_itemsets_to_come_is_never_too_high(rows, support, length):
+    whole = mined([rows], support).found.lattice
+    if whole.longest >= length:
+        known, threshold = whole.up_to(length), job_of(support).min_support.of(len(rows))
+        sure = sure_to_come(
+            known.count, known.first_child, known.level(length - 1), threshold, 9, 1
+        )
+        assert sure <= len(whole) - len(known)
+
+
+def test_too_many_items_get_no_advice_about_lengths(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FREQUENT_ITEMS", 7)
+    with pytest.raises(InputError, match=r"Raise the minimum support\.$"):
+        mined([["abcdefgh"]], 1, max_length=1)
+
+
+def test_ctrl_c_stops_every_members_counting():
+    """The others are in the middle of a long count, which they must not finish."""
+    started, threads, finished = threading.Barrier(3), [], []
+
+    def count(joint):
+        threads.append(threading.current_thread())
+        started.wait()
+        if joint.channels.seat == 0:
+            signal.raise_signal(signal.SIGINT)
+        compute.in_parallel(lambda _: time.sleep(0.01), range(3000))
+        finished.append(joint)
+
+    with pytest.raises(KeyboardInterrupt):
+        rehearse([count] * 3, SumProtocol())
+    for thread in set(threads) - {threading.current_thread()}:
+        thread.join()
+    assert not finished
+    spans = compute.over_spans(lambda start, stop: stop - start, 10**6, 10**5)
+    assert max(spans) * 10**5 <= 3 * 10**8

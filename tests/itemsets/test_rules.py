@@ -136,7 +136,7 @@ def test_rules_come_best_first(sort):
 
 
 def test_more_rules_than_first_expected_are_all_kept(monkeypatch):
-    monkeypatch.setattr(rules, "_FIRST_CAPACITY", 10)
+    monkeypatch.setattr(rules, "_CAPACITY", 10)
     expected = brute_rules(brute_counts(["abcde"], 1), 1)
     assert rules_of(mined([["abcde"]], 1, min_confidence=1)) == expected
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from hushmine import limits
+from hushmine import compute, limits
 from hushmine.errors import InputError
 from hushmine.feedback import SILENT, Feedback
 from hushmine.net.handshake import Seating, open_channels
@@ -40,8 +41,11 @@ def rehearse(
     ends = links or memory_links(size)
     results: dict[int, R] = {}
     failures: dict[int, BaseException] = {}
+    abandoned = Event()
 
     def take_part(seat: int) -> None:
+        if seat:
+            compute.abandoned.set(abandoned)
         try:
             seating = Seating(seat, names, identities, keys[seat])
             channels = open_channels(ends[seat], seating, context=b"rehearsal")
@@ -57,6 +61,8 @@ def rehearse(
         threads.submit(take_part, seat)
     take_part(0)
     interrupted = isinstance(failures.get(0), KeyboardInterrupt)
+    if interrupted:
+        abandoned.set()
     threads.shutdown(wait=not interrupted)
     if interrupted:
         raise failures[0]

@@ -13,6 +13,7 @@ from hushmine.jobs.itemsets.support import too_much
 
 # More candidates than this are counted and tested in several goes, to bound memory.
 BATCH = 2**25
+_GOLDEN = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,24 @@ Candidates = Pairs | Joins
 
 
 def candidates_above(known: Lattice, batch: int | None = None) -> Iterator[Candidates]:
-    return (_pairs if known.longest < 2 else _joins)(known, batch or BATCH)
+    if known.longest < 2:
+        return _pairs(known, batch or BATCH)
+    return _joins(known, batch or BATCH // 4)  # These are listed, and so take more room.
+
+
+def sample_of_joins(known: Lattice, size: int, unless_under: int) -> tuple[Joins, int] | None:
+    """Some of the ways to join two of the longest itemsets, spread evenly, and their number."""
+    level, below = known.level(known.longest), known.level(known.longest - 1)
+    families = np.diff(known.first_child[below.start : below.stop + 1]).astype(np.int64)
+    if (ways := int((families * (families - 1) // 2).sum())) < unless_under:
+        return None
+    nodes = np.arange(level.start, level.stop, dtype=np.int32)
+    later_siblings = known.first_child[known.parent[level] + 1] - nodes - 1
+    ends = np.cumsum(later_siblings, dtype=np.int64)
+    places = np.array(sorted(draw * _GOLDEN % 2**64 * ways >> 64 for draw in range(size)))
+    chosen = np.searchsorted(ends, places, side="right")
+    siblings = nodes[chosen] + ends[chosen] - places
+    return Joins(known, nodes[chosen], known.item[siblings]), ways
 
 
 def items_of(candidates: Candidates, places: Array) -> Array:

@@ -8,7 +8,7 @@ from hushmine.data import Array, Ints
 from hushmine.jobs.itemsets.hopeless import sure_to_come
 from hushmine.jobs.itemsets.lattice import Lattice
 from hushmine.jobs.itemsets.settings import ItemsetJob
-from hushmine.jobs.itemsets.support import too_much
+from hushmine.jobs.itemsets.support import too_many_itemsets
 from hushmine.secure.joint import impossible
 
 _FIRST_CAPACITY = 2**16
@@ -93,7 +93,7 @@ class GrowingLattice:
 
 def _require_few(itemsets: int) -> None:
     if itemsets > limits.MAX_ITEMSETS:
-        raise too_much(f"there are more than {limits.MAX_ITEMSETS:,} frequent itemsets")
+        raise too_many_itemsets()
 
 
 @kernel

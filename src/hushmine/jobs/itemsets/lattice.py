@@ -10,6 +10,8 @@ from hushmine.compute import inlined, kernel
 from hushmine.data import Array, Ints
 from hushmine.secure.joint import impossible
 
+_NODES_PER_CALL = 2**20  # Ctrl-C cannot stop a kernel.
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
@@ -95,8 +97,10 @@ class Lattice:
         lengths = np.repeat(np.arange(self.longest + 1), np.diff(self.edges))
         starts = np.r_[0, np.cumsum(lengths)]
         links = np.empty(starts[-1], np.int32)
-        if not _link_subsets(self.parent, self.item, self.first_child, starts, links):
-            raise impossible("itemset counts")
+        for first in range(1, len(self.parent), _NODES_PER_CALL):
+            parents = self.parent[: first + _NODES_PER_CALL]
+            if not _link_subsets(parents, self.item, self.first_child, first, starts, links):
+                raise impossible("itemset counts")
         return links, starts
 
     def with_all_subsets(self, flags: Array) -> Array:
@@ -158,10 +162,10 @@ def child_with(item: Array, first_child: Array, node: int, wanted: int) -> int:
 
 @kernel
 def _link_subsets(
-    parent: Array, item: Array, first_child: Array, starts: Array, links: Array
+    parent: Array, item: Array, first_child: Array, first: int, starts: Array, links: Array
 ) -> bool:
     """False if a subset is missing."""
-    for node in range(1, len(parent)):
+    for node in range(first, len(parent)):
         above, own = starts[parent[node]], starts[node]
         last = starts[node + 1] - own - 1
         for place in range(last):

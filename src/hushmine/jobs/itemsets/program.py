@@ -10,6 +10,7 @@ from hushmine.jobs.itemsets.counting import LocalCounter
 from hushmine.jobs.itemsets.growing import GrowingLattice
 from hushmine.jobs.itemsets.listed import frequent_listed
 from hushmine.jobs.itemsets.result import Itemsets
+from hushmine.jobs.itemsets.sampling import require_hope
 from hushmine.jobs.itemsets.screening import frequent_among
 from hushmine.jobs.itemsets.settings import ItemsetJob
 from hushmine.jobs.itemsets.support import pooled_baskets
@@ -39,6 +40,7 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
 
     for length in range(2, job.longest_mined + 1):
         known = frequent.so_far()
+        require_hope(joint, known, counter, threshold, items.keys)
         for candidates in candidates_above(known):
             joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
             own_counts = counter.count(candidates)

@@ -13,7 +13,9 @@ from hushmine.jobs.itemsets.lattice import Lattice, child_with
 from hushmine.jobs.itemsets.ratio import Ratio
 from hushmine.jobs.itemsets.settings import ItemsetJob
 
-_FIRST_CAPACITY = 2**18
+_CAPACITY = 2**19
+# Ctrl-C cannot stop a kernel, so the search comes back after about so many rules are tried.
+_TRIES_PER_CALL = 2**23
 # Lifts this close to the minimum are compared again, in whole numbers.
 _ROUNDING = 1e-12
 _EITHER, _IF, _THEN = 0, 1, 2
@@ -46,29 +48,33 @@ def find_rules(
     least_lift = float(job.min_lift or 0) * (1 - _ROUNDING)
     idle = lattice.has_idle_item() if job.non_redundant else np.zeros(0, np.bool_)
 
-    def search(capacity: int) -> tuple[Array, int]:
+    def search(nodes: Array, capacity: int) -> tuple[Array, int, int, int]:
         found = np.empty((3, capacity), np.int32)
-        size, tried = _search(
+        return found, *_search(
             (lattice.parent, lattice.item, lattice.count, lattice.first_child, *lattice.subsets),
-            itemsets,
+            nodes,
             needed,
             margins,
             sides,
             (len(ifs) + len(thens), job.max_consequents or lattice.longest),
             least_lift,
             idle,
-            (limits.MAX_RULES, limits.MAX_RULES_TRIED),
+            (limits.MAX_RULES, limits.MAX_RULES_TRIED, _CAPACITY // 2),
             np.zeros((7, lattice.longest + 1), np.int64),
             found,
         )
-        if size > limits.MAX_RULES:
-            raise _too_many(f"there are more than {limits.MAX_RULES:,} rules")
-        if tried > limits.MAX_RULES_TRIED:
-            raise _too_many(f"more than {limits.MAX_RULES_TRIED:,} rules would have to be tried")
-        return found[:, :size], size
 
-    found, size = search(_FIRST_CAPACITY)
-    rules = Rules(*(found if size <= _FIRST_CAPACITY else search(size)[0]))
+    pieces, all_found, all_tried = [np.empty((3, 0), np.int32)], 0, 0
+    while len(itemsets):
+        found, done, size, tried = search(itemsets, _CAPACITY)
+        all_found, all_tried = all_found + size, all_tried + tried
+        if all_found > limits.MAX_RULES:
+            raise _too_many(f"there are more than {limits.MAX_RULES:,} rules")
+        if all_tried > limits.MAX_RULES_TRIED:
+            raise _too_many(f"more than {limits.MAX_RULES_TRIED:,} rules would have to be tried")
+        pieces.append(found[:, :size] if size <= _CAPACITY else search(itemsets[:done], size)[0])
+        itemsets = itemsets[done:]
+    rules = Rules(*np.concatenate(pieces, axis=1))
     return rules if job.min_lift is None else _with_lift(rules, lattice, job.min_lift)
 
 
@@ -99,20 +105,23 @@ def _search(
     shape: tuple[int, int],
     least_lift: float,
     idle: Array,
-    most: tuple[int, int],
+    most: tuple[int, int, int],
     scratch: Array,
     found: Array,
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Move each itemset's items to the consequent, first to last, while confidence lasts.
 
     `idle` flags the antecedents that make any rule redundant; it is empty if those are wanted too.
-    Returns how many rules there are and how many were tried; `found` gets those that fit.
+    Returns how many itemsets it went through, their number of rules, and how many were tried.
+    `found` gets the rules that fit. `most` limits the rules, the tries, and the rules in one call.
     """
     parent, item, count, first_child, links, starts = tree
     named_items, most_consequents = shape
     items, antecedents, consequents, moved = scratch[0], scratch[1], scratch[2], scratch[3]
     size = tried = 0
-    for union in itemsets:
+    for done, union in enumerate(itemsets):
+        if size > most[2] or tried > _TRIES_PER_CALL:
+            return done, size, tried
         length = starts[union + 1] - starts[union]
         node, named, wanted = union, 0, 0
         for place in range(length - 1, -1, -1):
@@ -150,13 +159,13 @@ def _search(
                     found[0, size], found[1, size], found[2, size] = antecedent, consequent, union
                 size += kept
                 if size > most[0] or tried > most[1]:
-                    return size, tried
+                    return done, size, tried
                 if depth + 1 < min(length - 1, most_consequents):
                     moved[depth], chosen = place, moving
                     depth += 1
                     antecedents[depth], consequents[depth] = antecedent, consequent
             place += 1
-    return size, tried
+    return len(itemsets), size, tried
 
 
 @kernel

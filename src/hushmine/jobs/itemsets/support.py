@@ -43,7 +43,12 @@ def too_much(what: str) -> InputError:
     return InputError(f"Refused, because {cause}.", public=cause)
 
 
-def too_many_items(most: int = limits.MAX_FREQUENT_ITEMS) -> InputError:
+def too_many_itemsets() -> InputError:
+    return too_much(f"there are more than {limits.MAX_ITEMSETS:,} frequent itemsets")
+
+
+def too_many_items(most: int | None = None) -> InputError:
+    most = most or limits.MAX_FREQUENT_ITEMS
     cause = (
         f"the support is too low: more than {most:,} items are frequent. Raise the minimum support"
     )
