@@ -15,6 +15,8 @@ AREAS = [
     "quality",
     "describe",
     "itemsets",
+    "itemsets_noisy",
+    "itemsets_quality",
     "network",
     "command",
     "reading",

@@ -1,4 +1,4 @@
-"""Itemsets and rules beside pyfim, rusket and mlxtend.
+"""Exact itemsets and rules beside pyfim, rusket and mlxtend.
 
 Each miner starts from data in memory, in the form that suits it best: a SciPy sparse matrix for
 hushmine and rusket, lists for pyfim, a one-hot frame for mlxtend. pyfim's time is the better of
@@ -72,7 +72,18 @@ def _rusket(work):
     return rusket.mine(work.matrix, work.float_support)
 
 
-def _once(work):
+def time_fastest_peer(bench, work):
+    """Its name and its seconds, from two runs of each."""
+    miners = [
+        ("pyfim", partial(one, work.lists, supp=-work.threshold))
+        for one in (fim.fpgrowth, fim.eclat)
+    ]
+    miners.append(("rusket", partial(_rusket, work)))
+    timed = [(name, min(once(mine)[0] for _ in range(2))) for name, mine in miners]
+    return min(timed, key=lambda peer: peer[1])
+
+
+def once(work):
     started = time.perf_counter()
     answer = work()
     return time.perf_counter() - started, answer
@@ -86,11 +97,11 @@ def _pyfim_agrees(answer, counts, rows):
 
 def _itemsets(bench, kind, workloads):
     bench.section(f"Frequent itemsets, {kind} data")
-    alone, together, over_mlxtend, rounds = [], [], [], []
+    alone, together, over_mlxtend = [], [], []
     for work in workloads:
         label, sites = f"{work.name} at {work.support}", hm.Sites(work.members())
         ours, found = bench.time(partial(hm.frequent_itemsets, work.matrix, work.support))
-        private, pooled = bench.time(partial(hm.frequent_itemsets, sites, work.support))
+        private, pooled = bench.time(partial(hm.frequent_itemsets, sites, work.support, exact=True))
         counts = _counts(found)
         bench.agree(label, _counts(pooled) == counts)
 
@@ -99,25 +110,23 @@ def _itemsets(bench, kind, workloads):
         rusket_time, answer = bench.time(partial(_rusket, work))
         bench.agree(label, _frame_counts(answer, work) == counts)
         frame = work.frame()
-        slow, answer = _once(partial(fpgrowth, frame, work.float_support, use_colnames=True))
+        slow, answer = once(partial(fpgrowth, frame, work.float_support, use_colnames=True))
         bench.agree(label, _frame_counts(answer, work) == counts)
         del counts, frame, answer
 
         best = min(("pyfim", pyfim_time), ("rusket", rusket_time), key=lambda peer: peer[1])
         cost = pooled.result.run
-        first = hm.frequent_itemsets(sites, work.support, max_length=1).result.run.rounds
-        levels = pooled.result.found.lattice.longest
-        rounds.append((cost.rounds - first) / max(levels - 1, 1))
         alone.append(bench.compare(f"{label}, alone", ours, *best, f"{len(found):,} itemsets"))
-        traffic = (
-            f"{cost.rounds} round trips ({first} for names), {cost.bytes_sent / 1e6:.1f} MB sent"
-        )
+        traffic = f"{cost.rounds} round trips, {cost.bytes_sent / 1e6:.1f} MB sent"
         together.append(bench.compare("  three members", private, *best, traffic))
         over_mlxtend.append(bench.compare("  three members", private, "mlxtend", slow))
-    bench.target(f"{kind} itemsets, alone", geometric_mean(alone), at_least=2)
-    bench.target(f"{kind} itemsets, three members", geometric_mean(together), at_least=0.5)
+        if work.name == "retail":
+            bench.target("exact itemsets on retail, round trips", cost.rounds, at_most=35)
+            bench.target("exact itemsets on retail, MB sent", cost.bytes_sent / 1e6, at_most=10)
+    bench.target(f"{kind} itemsets, alone", geometric_mean(alone), at_least=3)
+    bench.target(f"{kind} itemsets, three members", geometric_mean(together), at_least=1.3)
+    bench.target(f"{kind} itemsets, three members, at worst", min(together), at_least=0.7)
     bench.target(f"{kind} itemsets, three members, over mlxtend", min(over_mlxtend), at_least=10)
-    bench.target(f"{kind} itemsets, round trips for each longer level", max(rounds), at_most=10)
 
 
 def _our_rules(work):
@@ -149,7 +158,7 @@ def _rules(bench, kind, workloads):
 def _other_forms(bench, *workloads):
     bench.section("Itemsets from the same lists or frame as the peer, and on the bus protocols")
     for work in workloads:
-        mine = partial(hm.frequent_itemsets, min_support=work.support)
+        mine = partial(hm.frequent_itemsets, min_support=work.support, exact=True)
         expected, frame, sites = mine(work.matrix), work.frame(), hm.Sites(work.members())
         from_frame = partial(rusket.mine, frame, work.float_support)
         peers = {
@@ -174,7 +183,7 @@ def _large_results(bench, work):
     bench.section(f"Large results: {len(found):,} itemsets, and {len(rules):,} rules")
     for kind, result in (("itemsets", found), ("rules", rules)):
         frame = result.to_pandas()
-        written, _ = _once(partial(frame.to_json, path, orient="records"))
+        written, _ = once(partial(frame.to_json, path, orient="records"))
         del frame
         saved, _ = bench.time(partial(result.save, path), 3)
         bench.compare(

@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from hushmine.sources import ReadOptions, read_baskets
+
 
 @dataclass
 class Workload:
@@ -57,6 +59,19 @@ def from_file(path, support):
     _, items = np.unique([item.strip() for row in rows for item in row], return_inverse=True)
     baskets = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     return Workload(path.stem, support, _matrix(baskets, items, len(rows)))
+
+
+def from_sources(paths, **reading):
+    """The pooled matrix of files in any layout, as hushmine reads them."""
+    columns, baskets, items, rows = {}, [], [], 0
+    for path in paths:
+        read, _ = read_baskets(path, ReadOptions(**reading))
+        column_of = np.array([columns.setdefault(key, len(columns)) for key in read.keys])
+        for offsets, held in read.parts.map(tuple):
+            baskets.append(rows + np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
+            items.append(column_of[held[offsets[0] : offsets[-1]]])
+            rows += len(offsets) - 1
+    return _matrix(np.concatenate(baskets), np.concatenate(items), rows)
 
 
 def shop(rows, catalog, support, seed=0):
