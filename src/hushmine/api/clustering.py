@@ -1,6 +1,7 @@
 """Clustering steps that Python and the command line share."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -102,12 +103,11 @@ def _is_taken_as_it_is(job: ClusterJob, column: str) -> bool:
 
 
 def _coded(table: Table) -> Iterator[str]:
-    rows = next(table.rows.map(_some_rows), np.empty((0, len(table.columns))))
-    for name, column in zip(table.columns, rows.T, strict=True):
-        present = column[~np.isnan(column)]
-        if len(present) >= _ROWS_TO_JUDGE.start and looks_coded(present):
-            yield name
+    return compress(table.columns, next(table.rows.map(_are_coded), ()))
 
 
-def _some_rows(rows: Floats) -> Floats:
-    return rows[:: max(len(rows) // _ROWS_TO_JUDGE.stop, 1)]
+def _are_coded(rows: Floats) -> list[bool]:
+    """Judged where the rows are, so that none comes back from a Dask worker."""
+    some = rows[:: max(len(rows) // _ROWS_TO_JUDGE.stop, 1)]
+    columns = (column[~np.isnan(column)] for column in some.T)
+    return [len(one) >= _ROWS_TO_JUDGE.start and looks_coded(one) for one in columns]

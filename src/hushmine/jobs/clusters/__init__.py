@@ -1,1 +1,1 @@
-"""k-means and bisecting k-means on fixed blocks."""
+"""k-means and bisecting k-means on pooled totals, under noise or exact. Start at `program`."""
