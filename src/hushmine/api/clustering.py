@@ -9,7 +9,7 @@ import numpy as np
 
 from hushmine import limits
 from hushmine.api.backend import Backend, reading_for
-from hushmine.data import Floats, Table, gather
+from hushmine.data import Floats, MemoryShard, Table, gather
 from hushmine.errors import InputError
 from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
@@ -87,7 +87,8 @@ def hint_at_codes(backend: Backend, job: ClusterJob, note: Callable[[str], None]
 def _hint_at_missing_values(backend: Backend, job: ClusterJob, note: Callable[[str], None]) -> None:
     """A code such as -9 would be clustered as a value. Large sources are left to `inspect`."""
     for table, reading in zip(backend.data, backend.readings, strict=False):
-        if 0 < table.count * len(table.columns) <= _MOST_CELLS_TO_PROFILE:
+        is_here = isinstance(table.rows, MemoryShard)  # A profile would fetch rows from workers.
+        if is_here and 0 < table.count * len(table.columns) <= _MOST_CELLS_TO_PROFILE:
             suspects = [
                 f"{', '.join(column.likely_codes)} in {column.name}"
                 for column in profile(table, reading)
