@@ -15,7 +15,7 @@ import pytest
 from hushmine.errors import HushmineError
 from hushmine.jobs import run as running
 from hushmine.jobs.itemsets.document import fields
-from hushmine.jobs.itemsets.noisy import counts, strategy
+from hushmine.jobs.itemsets.noisy import pairs
 from hushmine.privacy import mechanism, noise
 from hushmine.privacy.accounting import Accountant
 from tests.clusters.test_audit import MU_AT_EPSILON_8, Member
@@ -114,8 +114,7 @@ def test_the_audit_fails_with_the_noise_turned_down(monkeypatch):
 
 @pytest.mark.parametrize("many_pairs", [10, 10**6], ids=["pairs counted roughly", "not"])
 def test_no_planted_basket_stands_out_more_than_epsilon_allows(monkeypatch, many_pairs):
-    monkeypatch.setattr(counts, "MANY_PAIRS", many_pairs)
-    monkeypatch.setattr(strategy, "MANY_PAIRS", many_pairs)
+    monkeypatch.setattr(pairs, "MANY_PAIRS", many_pairs)
     audit = Audit(monkeypatch)
     assert audit.ending[1] is None
     distances = [audit.telltale(planted)[1] for planted in PLANTED]

@@ -13,7 +13,7 @@ import hushmine as hm
 from hushmine import limits
 from hushmine.errors import InputError, RefusedError
 from hushmine.jobs.itemsets.listing import Listing
-from hushmine.jobs.itemsets.noisy import counts, start, strategy
+from hushmine.jobs.itemsets.noisy import pairs, start
 from hushmine.privacy.accounting import cost_of
 from hushmine.sources import read_baskets
 from tests.itemsets.baskets import baskets_of, job_of, mined, shop, table, write
@@ -39,8 +39,7 @@ def test_it_is_as_near_as_a_second_sample_and_its_margins_hold(monkeypatch, name
     if path == "ample":
         monkeypatch.setattr(start, "_AMPLE_ROWS", 0)
     if path == "pairs counted roughly":
-        monkeypatch.setattr(counts, "MANY_PAIRS", 10)
-        monkeypatch.setattr(strategy, "MANY_PAIRS", 10)
+        monkeypatch.setattr(pairs, "MANY_PAIRS", 10)
     rows, support, truth = shape(name)
     exact, members = frequent(truth, support * len(rows)), dealt(rows)
     scores, resampled, covered = [], [], []

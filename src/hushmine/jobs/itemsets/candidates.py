@@ -122,7 +122,8 @@ def _joins(known: Lattice, batch: int) -> Iterator[Joins]:
 
 def _require_few(candidates: int, length: int) -> None:
     if candidates > limits.MAX_CANDIDATES:
-        raise too_much(f"more than {limits.MAX_CANDIDATES:,} sets of {length} items need counting")
+        what = f"more than {limits.MAX_CANDIDATES:,} sets of {length} items need counting"
+        raise too_much(what, length_helps=length > 2)
 
 
 @kernel

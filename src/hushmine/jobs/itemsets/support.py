@@ -37,9 +37,10 @@ def lowest_support(min_cell: int, rows: int) -> str:
     return f"{next(cut for cut in cuts if cut * rows > min_cell - 1).normalize():f}"
 
 
-def too_much(what: str) -> InputError:
+def too_much(what: str, *, length_helps: bool = True) -> InputError:
     """For a limit that opened values have passed, so that all members stop alike."""
-    cause = f"the support is too low: {what}. Raise the minimum support, or set a maximum length"
+    advice = ", or set a maximum length" if length_helps else ""
+    cause = f"the support is too low: {what}. Raise the minimum support{advice}"
     return InputError(f"Refused, because {cause}.", public=cause)
 
 
@@ -49,10 +50,7 @@ def too_many_itemsets() -> InputError:
 
 def too_many_items(most: int | None = None) -> InputError:
     most = most or limits.MAX_FREQUENT_ITEMS
-    cause = (
-        f"the support is too low: more than {most:,} items are frequent. Raise the minimum support"
-    )
-    return InputError(f"Refused, because {cause}.", public=cause)
+    return too_much(f"more than {most:,} items are frequent", length_helps=False)
 
 
 def _require_enough(job: ItemsetJob, baskets: Baskets) -> None:

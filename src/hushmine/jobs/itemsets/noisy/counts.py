@@ -19,6 +19,7 @@ from hushmine.jobs.itemsets.candidates import Candidates, Pairs, candidates_abov
 from hushmine.jobs.itemsets.counting import OwnItems, item_counts
 from hushmine.jobs.itemsets.hopeless import sure_to_come
 from hushmine.jobs.itemsets.lattice import Lattice
+from hushmine.jobs.itemsets.noisy import pairs
 from hushmine.jobs.itemsets.noisy.answers import (
     CONTRIBUTIONS,
     MAX_GAIN,
@@ -40,7 +41,6 @@ from hushmine.jobs.itemsets.noisy.decisions import (
 from hushmine.jobs.itemsets.noisy.estimates import SPREADS, Prior, published
 from hushmine.jobs.itemsets.noisy.evidence import Evidence
 from hushmine.jobs.itemsets.noisy.lengths import Lengths
-from hushmine.jobs.itemsets.noisy.pairs import MANY_PAIRS, promising_pairs
 from hushmine.jobs.itemsets.noisy.start import Beginning
 from hushmine.jobs.itemsets.noisy.strategy import Strategy
 from hushmine.jobs.itemsets.noisy.terms import Terms
@@ -99,7 +99,7 @@ class NoisyCounts:
             return False
         room = limits.MAX_NOISY_CANDIDATES - len(terms)
         if self._sure_to_come(lattice, room) > room:
-            raise _too_many()
+            raise _too_many(self._job.longest_mined)
         if lattice.longest == 1 and math.comb(lattice.items, 2) > limits.MAX_NOISY_PAIRS:
             raise too_many_items(math.isqrt(2 * limits.MAX_NOISY_PAIRS))
         batches = candidates_above(
@@ -107,9 +107,9 @@ class NoisyCounts:
         )
         if (candidates := next(batches, None)) is None:
             return False
-        places = self._worth_a_term(candidates)
+        places = self._worth_a_term(known, candidates)
         if len(places) > room or next(batches, None):
-            raise _too_many()
+            raise _too_many(lattice.longest + 1)
         items, subsets = subsets_of(candidates, places)
         if len(items):
             self._evidence = self._evidence.with_terms(terms.with_level(*known, items, subsets))
@@ -130,8 +130,10 @@ class NoisyCounts:
         return replace(tree, count=counts), margins
 
     def _use_items(self, keys: list[str]) -> None:
-        self.keys = keys
-        self._holdings = Holdings(self._baskets, OwnItems.of(self._baskets, self.own_counts, keys))
+        self.keys, self._holdings = keys, self._holdings_of(keys)
+
+    def _holdings_of(self, keys: list[str]) -> Holdings:
+        return Holdings(self._baskets, OwnItems.of(self._baskets, self.own_counts, keys))
 
     def _agree(self, wanted: type[T], decide: Callable[[Evidence], T | TooNoisy]) -> T:
         return agree_or_refuse(self._joint, self._job, wanted, lambda: decide(self._evidence))
@@ -171,11 +173,13 @@ class NoisyCounts:
         )
         self._evidence = evidence.with_answer(gains, scaling, lengths, totals, self._threshold)
 
-    def _worth_a_term(self, candidates: Candidates) -> Ints:
-        is_of_all = candidates.known.items == len(self.keys)
-        if isinstance(candidates, Pairs) and is_of_all and len(candidates) > MANY_PAIRS:
-            return promising_pairs(self._joint, self._holdings, candidates, self._threshold)
-        return np.arange(len(candidates))
+    def _worth_a_term(self, known: Known, candidates: Candidates) -> Ints:
+        if not isinstance(candidates, Pairs) or len(candidates) <= pairs.MANY_PAIRS:
+            return np.arange(len(candidates))
+        holdings = self._holdings
+        if known.lattice.items < len(self.keys):
+            holdings = self._holdings_of([self.keys[node - 1] for node in known.nodes[1:].tolist()])
+        return pairs.promising_pairs(self._joint, holdings, candidates, self._threshold)
 
     def _kept_by(self, question: Question) -> Array:
         terms = self._evidence.terms
@@ -200,5 +204,6 @@ class NoisyCounts:
         return {"itemsets": itemsets, "gains": gains[asked], "values": values}
 
 
-def _too_many() -> InputError:
-    return too_much(f"a noisy job would have over {limits.MAX_NOISY_CANDIDATES:,} sets to count")
+def _too_many(length: int) -> InputError:
+    what = f"a noisy job would have over {limits.MAX_NOISY_CANDIDATES:,} sets to count"
+    return too_much(what, length_helps=length > 2)

@@ -16,7 +16,6 @@ from hushmine.jobs.itemsets.noisy.errors import influences
 from hushmine.jobs.itemsets.noisy.estimates import published
 from hushmine.jobs.itemsets.noisy.evidence import Evidence
 from hushmine.jobs.itemsets.noisy.lengths import Lengths
-from hushmine.jobs.itemsets.noisy.pairs import MANY_PAIRS
 from hushmine.jobs.itemsets.noisy.terms import FULL_SKEW
 from hushmine.secure.joint import Joint
 
@@ -118,8 +117,6 @@ class Strategy:
         if evidence.terms.tree.longest > 1 and (refusal := self._refusal(belief, _SCORE_TO_GO_ON)):
             return refusal
         least = _HOPELESS if self._is_ample else _UNLIKELY
-        if math.comb(evidence.terms.tree.items, 2) > MANY_PAIRS and evidence.terms.tree.longest < 2:
-            least = -math.inf  # The rough count of pairs takes all items.
         return _likely(belief, np.flatnonzero(belief.distances[1:] > least) + 1)
 
     def final(self, evidence: Evidence) -> Final | TooNoisy:
