@@ -131,6 +131,14 @@ def test_a_refusal_is_early_and_cheap_and_names_a_support_that_works():
     assert all(len(noisy(members, lowest, seed)[0]) > 20 for seed in range(3))
 
 
+def test_no_count_under_min_cell_is_shown():
+    members = dealt(survey(3000))
+    with pytest.raises(RefusedError, match=r"under 600 \(min_cell\)") as refusal:
+        noisy(members, 0.1, min_cell=600)
+    lowest = re.search(r"works is ([0-9.]+)$", refusal.value.public)[1]
+    assert min(estimates(noisy(members, lowest, 1, min_cell=600)[0]).values())[0] >= 600
+
+
 def test_a_list_that_the_noise_would_shift_as_a_whole_is_refused():
     random = np.random.default_rng(0)
     rows = [[str(item) for item in range(14) if random.random() < 0.9] for _ in range(400)]

@@ -21,14 +21,23 @@ def pooled_baskets(joint: Joint, job: ItemsetJob, baskets: Baskets) -> int:
     rows = int(joint.sum(np.array([baskets.count]), bound=limits.MAX_ROWS, opening=BASKETS)[0])
     if rows < joint.size * job.min_cell:
         raise impossible("baskets")
-    if job.min_support.of(rows) < job.min_cell:
-        cause = (
-            f"a support of {job.min_support} would publish counts under {job.min_cell} (min_cell). "
-            f"With {counted(rows, 'basket')}, the lowest support that works is "
-            f"{lowest_support(job.min_cell, rows)}"
-        )
-        raise RefusedError(f"Refused, because {cause}.", public=cause)
+    require_min_cell(job, rows, rows)
     return rows
+
+
+def require_min_cell(job: ItemsetJob, rows: int, fewest_rows: int) -> None:
+    """The advice goes by `fewest_rows`, since noise would count the baskets anew."""
+    if job.min_support.of(rows) >= job.min_cell:
+        return
+    about = "" if rows == fewest_rows else "about "
+    works = "no support works"
+    if fewest_rows >= job.min_cell:
+        works = f"the lowest support that works is {lowest_support(job.min_cell, fewest_rows)}"
+    cause = (
+        f"a support of {job.min_support} would publish counts under {job.min_cell} (min_cell). "
+        f"With {about}{counted(rows, 'basket')}, {works}"
+    )
+    raise RefusedError(f"Refused, because {cause}.", public=cause)
 
 
 def lowest_support(min_cell: int, rows: int) -> str:

@@ -12,7 +12,7 @@ from hushmine.data import Array, BasketPart, Baskets, Ints
 from hushmine.jobs.itemsets.counting import pieces_of
 from hushmine.jobs.itemsets.noisy.decisions import Start, TooNoisy, agree_or_refuse, require
 from hushmine.jobs.itemsets.settings import ItemsetJob
-from hushmine.jobs.itemsets.support import too_many_items
+from hushmine.jobs.itemsets.support import require_min_cell, too_many_items
 from hushmine.privacy.accounting import cost_of
 from hushmine.privacy.openings import NAME_UNIT, Measurement, Opening, names_opening
 from hushmine.secure.joint import Joint
@@ -82,6 +82,7 @@ def begin(joint: Joint, job: ItemsetJob, baskets: Baskets) -> Beginning:
     size = _Size.of(joint.measure(NOISY_BASKETS, None, own, cost=_COUNT_SHARE * accountant.cap))
     start = agree_or_refuse(joint, job, Start, lambda: _start(joint, job, size))
     require(abs(start.rows - size.rows) <= 1)
+    require_min_cell(job, start.rows, start.rows - math.ceil(5 * size.noise))
     is_ample = size.rows >= _AMPLE_ROWS and _cost_for(joint, job, size, _SLIGHT) <= accountant.cap
     if job.items:
         return Beginning(start.rows, size.noise, job.item_keys, is_ample)
@@ -130,7 +131,7 @@ def _start(joint: Joint, job: ItemsetJob, size: _Size) -> Start | TooNoisy:
     for_names = support * math.sqrt(_name_cost(joint, job, worst, highest_bar) / most)
     # The longer a list, the more of its rare items the noise lifts over the threshold.
     times = _LEAST_THRESHOLD * max(math.log10(len(job.items) + 1) / 2, 1)
-    for_counts = max(times * joint.noise_at(cap) * math.sqrt(worst.length), job.min_cell)
+    for_counts = times * joint.noise_at(cap) * math.sqrt(worst.length)
     lowest = max(for_names, for_counts / worst.rows)
     if support < lowest:
         advised = _HEADROOM * lowest
