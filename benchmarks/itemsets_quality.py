@@ -5,12 +5,13 @@ one. A rehearsal's noise follows from its rows, so each run gives the items othe
 """
 
 import logging
+from contextlib import suppress
 
 import numpy as np
 
 import hushmine as hm
 from benchmarks.itemsets_data import from_sources, shop
-from hushmine.errors import HushmineError
+from hushmine.errors import HushmineError, RefusedError
 
 RUNS, CONFIDENCE = 3, 0.5
 HEART = [f"tables/heart/{site}.csv" for site in ("cleveland", "hungarian", "switzerland", "va")]
@@ -113,7 +114,15 @@ def _scores(runs, exact):
 
 def _score(bench, name, matrix, support, epsilon, goal):
     rows, exact = matrix.shape[0], _exact(matrix, support)
-    runs = [_noisy(matrix, support, epsilon, seed) for seed in range(RUNS)]
+    runs = []
+    for seed in range(RUNS):
+        with suppress(RefusedError):
+            runs.append(_noisy(matrix, support, epsilon, seed))
+    if len(runs) < RUNS:
+        label = f"{name} at {support:.1%}, runs accepted"
+        bench.target(label, len(runs), at_least=RUNS if goal else 1)
+    if not runs:
+        return
     draws = (np.random.default_rng(seed).integers(rows, size=rows) for seed in range(RUNS))
     ours = _scores(runs, exact)
     resampled = _scores([_exact(matrix[draw], support) for draw in draws], exact)

@@ -5,7 +5,6 @@ of what two such members send. That is Gaussian around two known answers, so the
 is a linear one. Names go by a sum of their own, which the last tests cover.
 """
 
-import math
 from statistics import NormalDist
 
 import msgspec
@@ -18,7 +17,8 @@ from hushmine.jobs.itemsets.document import fields
 from hushmine.jobs.itemsets.noisy import pairs
 from hushmine.privacy import mechanism, noise
 from hushmine.privacy.accounting import Accountant
-from tests.clusters.test_audit import MU_AT_EPSILON_8, Member
+from tests.clusters import test_audit as audit_of_rows
+from tests.clusters.test_audit import MU_AT_EPSILON_8, Member, most_accuracy
 from tests.itemsets.baskets import baskets_of, job_of, mined
 from tests.itemsets.noisy_runs import dealt, estimates, noisy, stream, survey
 
@@ -54,7 +54,7 @@ def greedy(decision):
     return decision
 
 
-class Audit:
+class Audit(audit_of_rows.Audit):
     def __init__(self, monkeypatch, requester=bytes, turned_down=1):
         self.script, self.job = [], job_of(0.15, min_cell=5, epsilon=8.0, items=ITEMS)
 
@@ -77,30 +77,6 @@ class Audit:
             error = stopped.public
         self.ending = [len(share) for share in member.sent], error
         return np.concatenate(member.sent)
-
-    def telltale(self, planted):
-        """Weights for the best guess, and how many deviations apart it puts the two worlds."""
-        without, ending = self.sent(None, "paired"), self.ending
-        difference = self.sent(planted, "paired") - without
-        assert self.ending == ending
-        assert len(self.deviations) == len(difference), "something was sent without noise"
-        weights = difference / (2 * np.square(self.deviations))  # Two members keep their noise.
-        return weights, math.sqrt(weights @ difference)
-
-    def accuracy(self, planted, games):
-        weights, _ = self.telltale(planted)
-        absent, present, bystander = (
-            np.array([self.sent(row, (part, game)) @ weights for game in range(games)])
-            for part, row in enumerate([None, planted, None])
-        )
-        absent, present = absent + bystander, present + bystander
-        middle = (absent.mean() + present.mean()) / 2
-        return (np.mean(absent < middle) + np.mean(present > middle)) / 2
-
-
-def most_accuracy(games):
-    best = NormalDist().cdf(MU_AT_EPSILON_8 / 2)
-    return best + 3 * math.sqrt(best * (1 - best) / (2 * games))
 
 
 def test_guesses_are_right_no_more_often_than_epsilon_allows(monkeypatch):

@@ -39,7 +39,7 @@ def estimates(evidence: Evidence, prior: Prior) -> Estimates:
         level = terms.tree.level(length)
         columns = (offsets, evidence.variances, scales, totals, variances)
         _shrink(SPREADS, mixture, *(column[level] for column in columns))
-    return Estimates(terms.counts(totals, possible=True), totals, variances)
+    return Estimates(terms.possible_counts(totals), totals, variances)
 
 
 def published(evidence: Evidence, prior: Prior) -> tuple[Floats, Floats]:

@@ -92,10 +92,24 @@ class Terms:
         _totals(self.corners, self.shares, counts, totals)
         return totals
 
-    def counts(self, totals: Floats, *, possible: bool = False) -> Floats:
-        """The inverse of `totals`; or with each count kept to what its corners make `possible`."""
+    def counts(self, totals: Floats) -> Floats:
+        """The inverse of `totals`."""
         counts = np.zeros(len(self))
-        _counts(self.corners, self.shares, totals, possible, counts)
+        _counts(self.corners, self.shares, totals, 0, False, counts)
+        return counts
+
+    def possible_counts(self, totals: Floats) -> Floats:
+        """The same, with each count kept near what its corners allow.
+
+        More counts lie near their upper bound than their lower, so that would lower a length as a
+        whole, and the next still more. So each length gets back what it lost on average.
+        """
+        counts = np.zeros(len(self))
+        for length in range(self.tree.longest + 1):
+            level = self.tree.level(length)
+            upto = totals[: level.stop]
+            lost = _counts(self.corners, self.shares, upto, level.start, length > 1, counts)
+            counts[level] += lost / (level.stop - level.start)
         return counts
 
     def masses(self, counts: Floats, least: float = 0) -> Floats:
@@ -173,13 +187,19 @@ def _totals(corners: Array, shares: Array, counts: Array, totals: Array) -> None
 
 
 @kernel
-def _counts(corners: Array, shares: Array, totals: Array, possible: bool, counts: Array) -> None:
-    for node in range(len(totals)):
+def _counts(
+    corners: Array, shares: Array, totals: Array, first: int, bounded: bool, counts: Array
+) -> float:
+    """Returns what the bounds took off in all."""
+    lost = 0.0
+    for node in range(first, len(totals)):
         on_rest, on_a, on_b = factors(shares, node)
         rest, a, b = counts[corners[node, 0]], counts[corners[node, 1]], counts[corners[node, 2]]
-        counts[node] = totals[node] - on_rest * rest - on_a * a - on_b * b
-        if possible and corners[node, 1] != node:
-            counts[node] = min(max(counts[node], a + b - rest), a, b)
+        counts[node] = count = totals[node] - on_rest * rest - on_a * a - on_b * b
+        if bounded:
+            counts[node] = min(max(count, a + b - rest), a, b)
+            lost += count - counts[node]
+    return lost
 
 
 @kernel
