@@ -9,7 +9,7 @@ import pytest
 
 TABLES = ["north.csv", "south.csv", "west.csv"]
 BASKETS = [name.replace(".", "-baskets.") for name in TABLES]
-HEAVY = "{'sklearn', 'pandas', 'distributed', 'starlette', 'websockets'}"
+HEAVY = "{'sklearn', 'pandas', 'scipy.linalg', 'distributed', 'starlette', 'websockets'}"
 PROGRAM = f"""
 import sys
 from hushmine.cli.main import run

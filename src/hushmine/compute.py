@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from threading import Event
@@ -128,6 +129,23 @@ def over_spans(function: Callable[[int, int], R], length: int, cost: int) -> lis
     return in_parallel(lambda span: function(*span), list(pairwise(edges)))
 
 
+def prepare_for_command() -> None:
+    """Start loading the compiler, which every kernel needs, while the command reads its data.
+
+    numba would import all of scipy.linalg, a fifth of a short command, only to learn whether
+    `np.correlate` can use BLAS. No kernel does, so in a process of our own it is told no.
+    """
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            with suppress(ImportError):
+                import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+    _pool.submit(_nothing)
+
+
 @cache
 def _announce_compiling() -> None:
     logging.getLogger("hushmine").warning(
@@ -145,3 +163,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _CompileNotice())
+
+
+@kernel
+def _nothing() -> int:
+    return 0

@@ -18,6 +18,7 @@ from hushmine.cli.options import Decorator, option, stacked
 from hushmine.cli.settings import setting_options
 from hushmine.cli.study import use_study
 from hushmine.cli.terminal import live_feedback, note, say
+from hushmine.compute import prepare_for_command
 from hushmine.data import Kind
 from hushmine.errors import InputError
 from hushmine.feedback import Feedback
@@ -101,6 +102,7 @@ class JobRequest:
         shared = {one.name for one in declared(JobSettings)} & self.settings.keys()
         # A mistake shows before a long read, not after it.
         selection = build(JobSettings, **{name: self.settings[name] for name in shared}).selection
+        prepare_for_command()
         if self.dataset:
             from hushmine.cli.login import login
 
