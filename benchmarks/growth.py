@@ -34,7 +34,7 @@ def job(kind, rows, members):
 def measure(kind, rows, members):
     """The median run of five, and the most memory held beyond the loaded program."""
     logging.getLogger("hushmine").setLevel(logging.ERROR)  # The same notes on every repeat.
-    job(kind, 5000, 3)()
+    job(kind, 50_000, 3)()
     before = psutil.Process().memory_info().rss / 1e6
     work = job(kind, rows, members)
     runs = sorted((work() for _ in range(5)), key=lambda one: one.seconds)
