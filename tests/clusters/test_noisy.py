@@ -10,6 +10,7 @@ from sklearn import metrics
 from hushmine.errors import RefusedError
 from hushmine.jobs.clusters.geometry import EARTH_RADIUS_KM
 from hushmine.jobs.clusters.model import Model
+from hushmine.jobs.clusters.remarks import on_trust
 from hushmine.selection import Selection
 from hushmine.settings import build
 from tests.clusters.runs import ALGORITHMS, blobs, labels_of, median_sse, run, thirds
@@ -164,6 +165,7 @@ def test_heavy_tails_are_reported_and_logarithms_cure_them():
     logged = run(thirds(rows), k=3, selection=Selection(log=("x0", "x1")))
     offsets = np.log1p(rows) - np.log1p(logged.found.centers)[labels_of(logged)]
     assert not logged.found.is_clipped
+    assert "SSE would then be higher" in on_trust(logged.found)[-1]
     assert np.square(offsets).sum() < 1.03 * median_sse(np.log1p(rows), 3, "kmeans")
 
 

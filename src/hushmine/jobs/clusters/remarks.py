@@ -25,6 +25,13 @@ def is_doubtful(found: Clusters) -> bool:
 
 
 def on_trust(found: Clusters) -> list[str]:
+    lines = _on_stability(found)
+    if found.sse_margin and not found.is_clipped:
+        lines.append("Noise hides a few very far rows, if there are any. SSE would then be higher.")
+    return lines
+
+
+def _on_stability(found: Clusters) -> list[str]:
     lines = []
     if found.curve and found.clear_structure is False:
         lines.append(
