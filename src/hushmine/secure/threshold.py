@@ -7,6 +7,7 @@ then merge the digits' answers. C sees none of their messages.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, chain
 from itertools import pairwise as pairs
 from typing import NamedTuple
@@ -55,16 +56,13 @@ def at_least(
 
     if party.seat in (A, B):
         # C could recognize its own tables in a bare share of the sign.
-        sign = (
-            _sign_share(wires, to_planes(number, bits)[::-1].copy())
-            ^ wires.draw(wires.partner, 1)[0]
-        )
+        sign = _sign_share(wires, to_planes(number, bits)) ^ wires.draw(wires.partner, 1)[0]
         for peer in peers_of(party):
             wires.send(peer, sign)
         sign ^= wires.receive(wires.partner, 1)[0]
     else:
         if party.seat == C:
-            _deal(wires, to_planes(number, bits)[::-1].copy())
+            _deal(wires, to_planes(number, bits))
         sign = wires.receive(A, 1)[0] ^ wires.receive(B, 1)[0]
     return from_plane(~sign)[: len(counts)]
 
@@ -131,6 +129,7 @@ class _Wires:
         return np.frombuffer(buffer, np.uint64).reshape(-1, self.words)
 
 
+@cache
 def _even_edges(length: int, most: int) -> Ints:
     """Cuts `length` things into the fewest runs of at most `most`, as evenly as can be."""
     count = -(-length // most)

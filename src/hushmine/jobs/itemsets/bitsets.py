@@ -119,11 +119,12 @@ def _count_joins(
 ) -> None:
     """Row `d` of the stack holds the baskets of node `path[d]`, which neighbors mostly share."""
     length, lines = len(path) - 1, 0
+    at = np.uint32  # Unsigned indices spare numba its check for negative ones.
     for candidate in range(len(items)):
         depth, node = length, parents[candidate]
-        while path[depth] != node:
-            path[depth] = node
-            depth, node = depth - 1, parent[node]
+        while path[at(depth)] != node:
+            path[at(depth)] = node
+            depth, node = depth - 1, parent[at(node)]
         if depth == 0:
             root = path[1]
             lines = lines_under[root]
@@ -133,7 +134,7 @@ def _count_joins(
             depth = 1
         size = lines * LINE_WORDS
         for above in range(depth, length):
-            row = row_of[item[path[above + 1]]]
+            row = row_of[item[at(path[at(above + 1)])]]
             intersect(stack, (above + 1) * size, stack, above * size, words, row, lines)
         counts[candidate] += shared_bits(
             stack, length * size, words, row_of[items[candidate]], lines

@@ -59,10 +59,9 @@ def candidates_above(known: Lattice, batch: int | None = None) -> Iterator[Candi
 
 def sample_of_joins(known: Lattice, size: int, unless_under: int) -> tuple[Joins, int] | None:
     """Some of the ways to join two of the longest itemsets, spread evenly, and their number."""
-    level, below = known.level(known.longest), known.level(known.longest - 1)
-    families = np.diff(known.first_child[below.start : below.stop + 1]).astype(np.int64)
-    if (ways := int((families * (families - 1) // 2).sum())) < unless_under:
+    if (ways := _ways_to_join(known)) < unless_under:
         return None
+    level = known.level(known.longest)
     nodes = np.arange(level.start, level.stop, dtype=np.int32)
     later_siblings = known.first_child[known.parent[level] + 1] - nodes - 1
     ends = np.cumsum(later_siblings, dtype=np.int64)
@@ -104,9 +103,7 @@ def _pairs(known: Lattice, batch: int) -> Iterator[Pairs]:
 
 def _joins(known: Lattice, batch: int) -> Iterator[Joins]:
     level = known.level(known.longest)
-    below = known.level(known.longest - 1)
-    siblings = int(np.diff(known.first_child[below.start : below.stop + 1]).max()) - 1
-    room = min(batch, (level.stop - level.start) * siblings // 2) + known.items
+    room = min(batch, _ways_to_join(known)) + known.items
     first, made = level.start, 0
     while first < level.stop:
         parents, items = np.empty(room, np.int32), np.empty(room, np.uint16)
@@ -120,10 +117,24 @@ def _joins(known: Lattice, batch: int) -> Iterator[Joins]:
             yield Joins(known, parents[:size], items[:size])
 
 
+def _ways_to_join(known: Lattice) -> int:
+    below = known.level(known.longest - 1)
+    return _sibling_pairs(known.first_child[below.start : below.stop + 1])
+
+
 def _require_few(candidates: int, length: int) -> None:
     if candidates > limits.MAX_CANDIDATES:
         what = f"more than {limits.MAX_CANDIDATES:,} sets of {length} items need counting"
         raise too_much(what, length_helps=length > 2)
+
+
+@kernel
+def _sibling_pairs(starts: Array) -> int:
+    twice = 0
+    for family in range(len(starts) - 1):
+        size = np.int64(starts[family + 1] - starts[family])
+        twice += int(size * (size - 1))
+    return twice // 2
 
 
 @kernel
@@ -141,23 +152,26 @@ def _join(
     P+x+a+b is a candidate if P+x+a, P+x+b and P+a+b are all frequent. Looking up its other subsets
     would cost more than testing the few candidates that they rule out.
     """
-    size, family, uncle = 0, -1, 0
-    for node in range(first, len(parent)):
+    # Unsigned indices spare numba its check for negative ones.
+    one = np.uint64(1)
+    family = uncle = family_end = np.uint64(0)
+    size = 0
+    for node in range(np.uint64(first), np.uint64(len(parent))):
         if size + len(marks) > len(items):
-            return node, size
-        if parent[node] != family:
-            family = parent[node]
-            uncle = family
-            for sibling in range(node, first_child[family + 1]):
+            return int(np.int64(node)), size
+        if node >= family_end:
+            family = uncle = np.uint64(parent[node])
+            family_end = np.uint64(first_child[family + one])
+            for sibling in range(node + one, family_end):
                 marks[item[sibling]] = family
-        if node + 1 == first_child[family + 1]:
+        if node + one == family_end:
             continue
         while item[uncle] != item[node]:
-            uncle += 1
-        for cousin in range(first_child[uncle], first_child[uncle + 1]):
-            parents[size] = node
-            items[size] = item[cousin]
-            size += marks[item[cousin]] == family
+            uncle += one
+        for cousin in range(np.uint64(first_child[uncle]), np.uint64(first_child[uncle + one])):
+            added = item[cousin]
+            parents[np.uint64(size)], items[np.uint64(size)] = node, added
+            size += marks[added] == np.int32(family)
     return len(parent), size
 
 

@@ -11,6 +11,8 @@ from hushmine.data import Array
 
 # Any job that has a frequent itemset this much longer has too many.
 _MOST_ADDED = 25
+# The sets of so many children pass any limit, and adding them up cannot overflow.
+_COUNTLESS_CHILDREN = 32
 
 
 def sure_to_come(
@@ -27,6 +29,15 @@ def sure_to_come(
         return 0
     added = min(most_added, _MOST_ADDED)
     return _at_least(count, first_child, nodes, threshold - 1.0, added, float(limit))
+
+
+@kernel
+def most_to_come(starts: Array) -> int:
+    """Every set of each parent's children. If these fit the limit, `sure_to_come` does too."""
+    sets = 0
+    for family in range(len(starts) - 1):
+        sets += 1 << min(starts[family + 1] - starts[family], _COUNTLESS_CHILDREN)
+    return sets
 
 
 @kernel

@@ -45,7 +45,7 @@ def mine(joint: Joint, job: ItemsetJob, baskets: Baskets, name_key: bytes) -> It
             joint.feedback.progress(f"Counting sets of {length} items; {len(known):,} found so far")
             own_counts = counter.count(candidates)
             passed = frequent_among(joint, candidates, own_counts, threshold, items.keys)
-            frequent.add(*candidates.take(passed), own_counts[passed])
+            frequent.add(candidates, own_counts, passed)
         has_grown = frequent.finish_level()
         if frequent.waiting >= _MOST_WAITING:
             _open_counts(joint, frequent, items.keys)

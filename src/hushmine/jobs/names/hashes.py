@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hushmine import limits
+from hushmine.compute import kernel
 from hushmine.data import Array, Ints
 from hushmine.errors import InputError
 from hushmine.privacy.openings import Opening
@@ -107,9 +108,7 @@ class _Search:
         present, places = places_in(prefixes, own_prefixes)
         hashes, counts = self.hashes[present] << known, self.counts[present]
         totals = np.zeros(shape, counts.dtype)
-        for digit in range(digits):
-            values = ((hashes << digit * bits) >> (_HASH_BITS - bits)).astype(np.int64)
-            np.add.at(totals[digit].ravel(), (places << bits) + values, counts)
+        _tally_digits(hashes, counts, places, bits, totals)
 
         def describe(passed: Array) -> dict[str, Any]:
             patterns = [
@@ -135,18 +134,48 @@ class _Search:
 
 def _spell(prefixes: Array, digits: Array, bits: int, opening: Opening) -> Array:
     """Each prefix followed by every combination of its digits that passed, in rising order."""
-    origins = np.arange(len(prefixes))
-    for passed in digits:
-        flat = np.flatnonzero(passed)
-        choices = np.bincount(flat >> bits, minlength=len(passed))
-        repeats = choices[origins]
-        if repeats.sum() > _MAX_SPELLED:
-            raise impossible(opening.name)
-        shifts = (np.cumsum(choices) - choices)[origins] - (np.cumsum(repeats) - repeats)
-        picked = flat[np.repeat(shifts, repeats) + np.arange(repeats.sum())]
-        values = (picked & ((1 << bits) - 1)).astype(np.uint64)
-        prefixes, origins = np.repeat(prefixes, repeats) << bits | values, picked >> bits
-    return prefixes
+    choices = digits.sum(axis=2)
+    # In floating point, since a member that breaks the protocol could overflow any integer.
+    combinations = choices.prod(axis=0, dtype=float)
+    if combinations.sum() > _MAX_SPELLED:
+        raise impossible(opening.name)
+    spelled = np.empty(int(combinations.sum()), np.uint64)
+    _combine(prefixes, digits, choices, combinations.astype(np.int64), bits, spelled)
+    return spelled
+
+
+@kernel
+def _combine(
+    prefixes: Array, digits: Array, choices: Ints, combinations: Ints, bits: int, spelled: Array
+) -> None:
+    start = 0
+    for prefix in range(len(prefixes)):
+        if not combinations[prefix]:
+            continue
+        own, made = spelled[start:], 1
+        own[0] = prefixes[prefix]
+        for digit in range(len(digits)):
+            passed = digits[digit, prefix]
+            # Backwards, so that each shorter value is read before it is overwritten.
+            place = made * choices[digit, prefix]
+            for shorter in range(made - 1, -1, -1):
+                stem = own[shorter] << np.uint64(bits)
+                for value in range(len(passed) - 1, -1, -1):
+                    if passed[value]:
+                        place -= 1
+                        own[place] = stem | np.uint64(value)
+            made *= choices[digit, prefix]
+        start += made
+
+
+@kernel
+def _tally_digits(hashes: Array, counts: Array, places: Ints, bits: int, totals: Array) -> None:
+    """Add each name's count under its prefix's place, at each leading digit of its hash."""
+    for name in range(len(hashes)):
+        rest = hashes[name]
+        for digit in range(len(totals)):
+            totals[digit, places[name], rest >> np.uint64(_HASH_BITS - bits)] += counts[name]
+            rest <<= np.uint64(bits)
 
 
 def _require_few(items: int, naming: Naming) -> None:
