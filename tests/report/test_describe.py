@@ -1,12 +1,14 @@
 """A description's report, in a browser."""
 
 import hushmine as hm
+from hushmine.report.page import for_own_eyes
 from tests.describe.samples import patients, sites
 from tests.report.browsers import (
     HOSTILE,
     PHONE,
     barriers,
     holds_no_injected_element,
+    out_of_view,
     printed,
     table_rows,
 )
@@ -26,4 +28,18 @@ def test_it_shows_every_group_with_margins_and_users_text_as_text(page, tmp_path
     paper = printed(page)
     assert all(f"{group['rows']:,} (" in paper for group in found.groups[1:])
     page.set_viewport_size(PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert out_of_view(page) == [] and barriers(page) == []
+    assert page.locator("#table1 td").first.get_attribute("data-label") == "All"
+
+
+def test_a_phone_shows_all_of_a_members_own_figures(page, tmp_path):
+    frame = patients(600)
+    result = hm.describe(sites(frame), group_by="age", bands="age=35,49,63", exact=True).result
+    result.own[0].frame.write_csv(tmp_path / "own.csv")
+    page.set_viewport_size(PHONE)
+    show(page, tmp_path, result)
+    body = for_own_eyes(result, None, own_tables={"own": tmp_path / "own.csv"})
+    page.locator(".page").evaluate("(page, body) => { page.innerHTML = body }", str(body))
+    assert len(table_rows(page, "#own")) > 15
+    assert out_of_view(page) == []
+    assert page.locator("#own .scroll").evaluate("box => box.scrollHeight <= box.clientHeight")
