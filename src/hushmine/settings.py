@@ -8,6 +8,7 @@ import hashlib
 import types
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -142,6 +143,12 @@ def _read_declarations(struct: type[msgspec.Struct]) -> tuple[Declared, ...]:
     return tuple(found)
 
 
+@cache
+def _group_type(struct: type, name: str) -> Any:
+    """Kept, because resolving a struct's annotations is slow beside a small job."""
+    return get_type_hints(struct)[name]
+
+
 def build(struct: type[S], /, **given: Any) -> S:
     """The struct from its settings by name, those of groups too. None leaves the default."""
     known = {one.name: one for one in declared(struct)}
@@ -155,7 +162,7 @@ def build(struct: type[S], /, **given: Any) -> S:
             (groups[one.group] if one.group else values)[name] = one.converted(value)
     for name, inner in groups.items():
         earlier = msgspec.structs.asdict(values[name]) if name in values else {}
-        values[name] = get_type_hints(struct)[name](**earlier | inner)
+        values[name] = _group_type(struct, name)(**earlier | inner)
     if lacking := [one for one in known.values() if one.is_required and one.name not in values]:
         raise InputError(f"Give a value for: {', '.join(one.setting.label for one in lacking)}.")
     return struct(**values)
