@@ -7,16 +7,24 @@ from playwright.sync_api import expect
 from tests.group.sites import until
 
 
+def loaded(page):
+    """A page's text is there before its scripts have run, and a test is quick enough to notice."""
+    expect(page.locator("html")).to_have_js_property("ownerDocument.readyState", "complete")
+
+
 def follow(page, name):
     page.get_by_role("link", name=name).first.click()
+    loaded(page)
 
 
 def press(page, name):
     page.get_by_role("button", name=name).click()
+    loaded(page)
 
 
 def shows(page, text):
     expect(page.get_by_role("main")).to_contain_text(text, use_inner_text=True)
+    loaded(page)
 
 
 def download(page, name):
@@ -29,6 +37,7 @@ def download(page, name):
 def start_job(page, dataset, action):
     follow(page, "Data sets")
     page.get_by_role("region", name=dataset).get_by_role("link", name=action).click()
+    loaded(page)
 
 
 def preview(page, dataset, source):
@@ -37,6 +46,7 @@ def preview(page, dataset, source):
     page.get_by_label("Name in the group").fill(dataset)
     page.get_by_label("Where the data is").fill(str(source))
     page.get_by_role("button", name="Preview", exact=True).click()
+    loaded(page)
 
 
 def approve_at(*sites):

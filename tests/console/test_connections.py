@@ -2,7 +2,7 @@
 
 import psycopg
 
-from tests.console.person import follow, press, preview, shows
+from tests.console.person import follow, loaded, press, preview, shows
 from tests.group.sites import PASSPHRASE, Relay
 from tests.group.test_relay import certificates_by_the_manual
 from tests.sources.test_databases import PASSWORD, postgresql  # noqa: F401
@@ -29,6 +29,7 @@ def test_a_database_is_shared_and_shared_again(page, console_at, group, postgres
 
     add_visits(5)
     page.get_by_role("region", name="visits").get_by_role("link", name="Share again").click()
+    loaded(page)
     press(page, "Preview")
     shows(page, "How it was read")
     assert PASSWORD[:4] not in page.content()

@@ -5,7 +5,16 @@ from playwright.sync_api import expect
 
 from hushmine.selection.terms import Band, Condition, Range
 from hushmine.sources import ReadOptions
-from tests.console.person import approve_at, download, follow, press, preview, shows, start_job
+from tests.console.person import (
+    approve_at,
+    download,
+    follow,
+    loaded,
+    press,
+    preview,
+    shows,
+    start_job,
+)
 from tests.report.browsers import table_rows
 
 BESIDE = "beside the pool"
@@ -49,6 +58,7 @@ def test_the_preview_shows_values_and_takes_roles(page, console_at, group):
     assert north.member.datasets()[0].own.options == ReadOptions(**chosen)
 
     cohort.get_by_role("link", name="Share again").click()
+    loaded(page)
     press(page, "Preview")
     expect(page.get_by_label("Means missing in bmi")).to_have_value("-99")
     expect(page.get_by_label("Role of stage")).to_have_value("category")
