@@ -16,9 +16,12 @@ ROOT = Path(__file__).resolve().parent
 UV_HOME = ROOT / ".uv"
 UV_SCRIPTS = UV_HOME / ("Scripts" if os.name == "nt" else "bin")
 
+# One more than the cores, since many tests wait for a process or a browser.
+TEST_WORKERS = min((os.cpu_count() or 1) + 1, 4)
+
 TASKS = {
     "demo": [["--no-dev", "hushmine", "demo"]],
-    "test": [["pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]],
+    "test": [["pytest", "-n", str(TEST_WORKERS), "--dist", "loadfile"]],
     "check": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "bench": [["--group", "bench", "python", "-m", "benchmarks"]],
 }
@@ -33,6 +36,8 @@ def main() -> int:
         venv.create(UV_HOME, with_pip=True)
         subprocess.run([UV_SCRIPTS / "python", "-m", "pip", "install", "-q", "uv"], check=True)
     uv_run = [str(UV_SCRIPTS / "uv"), "run", "--locked", "--python", sys.executable]
+    # The tests start hundreds of processes, and each would compile every module that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for command in TASKS[sys.argv[1]]:
         if status := subprocess.call([*uv_run, *command, *sys.argv[2:]], cwd=ROOT):
             return status
