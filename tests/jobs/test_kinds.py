@@ -173,3 +173,11 @@ def test_a_study_file_says_what_the_command_line_would(asked):
 def test_a_mistake_in_a_study_file_is_named(asked, study, cause):
     with pytest.raises(InputError, match=cause):
         asked(study=study)
+
+
+def test_a_kind_with_nothing_to_apply_is_not_taken_for_another(count_job, cli, tmp_path):
+    saved, source = tmp_path / "result.json", tmp_path / "rows.csv"
+    saved.write_bytes(to_json(run_local(count_job(column="x0"), tables())))
+    source.write_text("x0\n1\n")
+    outcome = cli("apply", saved, source)
+    assert outcome.status == 2 and "result of `count`, which cannot be applied" in outcome.err

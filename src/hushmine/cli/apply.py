@@ -16,10 +16,12 @@ from hushmine.errors import InputError
 from hushmine.jobs.clusters.labels import label_frames
 from hushmine.jobs.clusters.model import Model
 from hushmine.jobs.clusters.moves import moves, read_labels
+from hushmine.jobs.clusters.result import Clusters
 from hushmine.jobs.clusters.settings import ClusterJob
 from hushmine.jobs.csv_files import write_csv
-from hushmine.jobs.describe.settings import DescribeJob
 from hushmine.jobs.documents import read_result
+from hushmine.jobs.kinds import kind_of
+from hushmine.jobs.result import Result
 from hushmine.sources import ReadOptions
 
 
@@ -53,16 +55,31 @@ def apply(
     """
     refuse_to_overwrite(source, out)
     result = read_result(saved)
-    if isinstance(result.job, DescribeJob):
-        raise InputError(f"{saved} is a description. Give a result of `cluster` or `rules`.")
-    if earlier_labels and not isinstance(result.job, ClusterJob):
-        raise click.UsageError("--earlier-labels goes with a result of `cluster`.")
-    if not isinstance(result.job, ClusterJob):
-        from hushmine.cli.itemsets import recommend
+    kind = kind_of(result.job)
+    match kind.name:
+        case "cluster":
+            _label(result, source, reading, as_json, out, earlier_labels)
+        case "itemsets" if earlier_labels:
+            raise click.UsageError("--earlier-labels goes with a result of `cluster`.")
+        case "itemsets":
+            from hushmine.cli.itemsets import recommend
 
-        recommend(result, source, reading, as_json, out, top)
-        return
+            recommend(result, source, reading, as_json, out, top)
+        case _:
+            raise InputError(
+                f"{saved} is a result of `{kind.name}`, which cannot be applied to new rows. "
+                "Give a result of `cluster` or `rules`."
+            )
 
+
+def _label(
+    result: Result[ClusterJob, Clusters],
+    source: str,
+    reading: ReadOptions,
+    as_json: bool,
+    out: Path | None,
+    earlier_labels: Path | None,
+) -> None:
     table, how = read_for(result.job, source, reading)
     for line in how.lines():
         note(line)
