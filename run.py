@@ -16,12 +16,9 @@ ROOT = Path(__file__).resolve().parent
 UV_HOME = ROOT / ".uv"
 UV_SCRIPTS = UV_HOME / ("Scripts" if os.name == "nt" else "bin")
 
-# One more than the cores, since many tests wait for a process or a browser.
-TEST_WORKERS = min((os.cpu_count() or 1) + 1, 4)
-
 TASKS = {
     "demo": [["--no-dev", "hushmine", "demo"]],
-    "test": [["pytest", "-n", str(TEST_WORKERS), "--dist", "loadfile"]],
+    "test": [["pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]],
     "check": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "bench": [["--group", "bench", "python", "-m", "benchmarks"]],
 }

@@ -43,3 +43,13 @@ def test_a_name_that_the_output_cannot_spell_is_escaped(tmp_path, monkeypatch):
     path.write_text("年齢,bmi\n1,2\n3,4\n", encoding="utf-8")
     command = [sys.executable, "-m", "hushmine", "cluster", path, "-k", "1"]
     assert rb"\u5e74" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_ctrl_c_inside_an_import_still_gives_status_130(tmp_path):
+    (tmp_path / "interrupted.py").write_text(
+        "from hushmine.cli import main\n"
+        "main.hushmine.invoke = lambda _: exec('raise KeyboardInterrupt')\n"
+        "main.main()\n"
+    )
+    command = [sys.executable, "-m", "interrupted", "demo"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 130

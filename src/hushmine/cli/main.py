@@ -113,5 +113,8 @@ def main() -> None:
     ):  # Redirected on Windows, it cannot spell all names.
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run()
+    # Python remembers a Ctrl-C that fell inside `exec`, as imports use it, even once it is handled.
+    # It would then die by the signal and lose our status. The next `exec` makes it forget.
+    exec("")  # noqa: S102
     gc.freeze()
     sys.exit(status)
